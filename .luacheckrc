@@ -1,0 +1,10 @@
+std = "lua54"
+max_line_length = 100
+
+files["**/cubuild.lua"] = {
+  read_globals = {
+    "project", "option", "defaults", "profile", "executable", "library", "device_code", "find",
+    "config_header", "generate", "subdir", "out_dir", "version", "cuda", "config", "host",
+    "openmp", "mpi",
+  },
+}
