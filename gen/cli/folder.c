@@ -1,0 +1,25 @@
+/* One cubuild at a time in a build folder. */
+#include "cli/cli.h"
+
+#include "base/path.h"
+#include "os/file.h"
+#include "os/glob.h"
+#include "os/lock.h"
+
+#include <stdio.h>
+
+int cli_lock_build_folder(Arena *arena, const Options *options, Error *err) {
+    if (!file_exists(path_join(arena, options->root, "cubuild.lua"))) {
+        error_set(err, STATUS_USAGE, "there is no cubuild.lua in %s", options->root);
+        return LOCK_FAILED;
+    }
+    const char *path = path_join(arena, options->build_dir, STATE_FOLDER "/lock");
+    if (!folder_create_for(path, err))
+        return LOCK_FAILED;
+    int lock = lock_try(path, err);
+    if (lock != LOCK_BUSY)
+        return lock;
+    fprintf(stderr, "cubuild: waiting for another build in %s\n",
+            path_display(options->build_dir, options->root));
+    return lock_wait(path, err);
+}

@@ -1,0 +1,66 @@
+/* Picks the command and hands over to it. */
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name, *arguments, *summary;
+    unsigned groups;
+    CommandMain *main;
+} CommandEntry;
+
+/* The first is the default. */
+static const CommandEntry COMMANDS[] = {
+    {"build", "[TARGET...]", "configure if needed, then build (the default command)",
+     TAKES_PROJECT | TAKES_RUNNER, NULL},
+};
+
+static void print_help(const CommandEntry *command, bool named) {
+    if (named) {
+        printf("usage: cubuild %s [OPTIONS] %s\n\n%s\n", command->name, command->arguments,
+               command->summary);
+    } else {
+        puts("usage: cubuild [COMMAND] [OPTIONS]\n\nCommands:");
+        for (size_t i = 0; i < COUNT(COMMANDS); i++)
+            printf("  %-20s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    }
+    puts("\nOptions:");
+    options_print_help(command->groups);
+}
+
+/* Finds the command that `args` name, and takes its name out of them. */
+static const CommandEntry *take_command(Strs *args) {
+    size_t at = options_first_word(*args);
+    for (size_t i = 0; at < args->len && i < COUNT(COMMANDS); i++) {
+        if (str_eq(args->items[at], COMMANDS[i].name)) {
+            args->len--;
+            memmove(args->items + at, args->items + at + 1, (args->len - at) * sizeof(char *));
+            return &COMMANDS[i];
+        }
+    }
+    return NULL;
+}
+
+static int run(Arena *arena, Strs args) {
+    const CommandEntry *named = take_command(&args), *command = named ? named : COMMANDS;
+    Options options = {0};
+    Error err;
+    if (!options_parse(arena, args, command->name, command->groups, &options, &err))
+        return error_report(&err);
+    if (options.version)
+        puts("cubuild " CUBUILD_VERSION);
+    else if (options.help)
+        print_help(command, named);
+    else if (!named && options.words.len && !command->main)
+        return STATUS_USAGE;
+    else
+        return command->main ? command->main(arena, &options) : STATUS_USAGE;
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+    Arena *arena = arena_new();
+    int status = run(arena, (Strs){(const char **)argv + 1, (size_t)argc - 1, 0});
+    arena_free(arena);
+    return status;
+}

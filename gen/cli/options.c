@@ -1,0 +1,156 @@
+#include "cli/options.h"
+
+#include "base/path.h"
+#include "os/file.h"
+
+#include <stdio.h>
+
+typedef enum { SWITCH, TEXT, LIST, NUMBER } OptionType;
+
+typedef struct {
+    const char *letter, *name; /* either may be NULL */
+    const char *value;         /* its name in the help */
+    OptionType type;
+    unsigned group; /* 0 for every command */
+    size_t field;
+    const char *help;
+} Option;
+
+#define FIELD(name) offsetof(Options, name)
+
+static const Option OPTIONS[] = {
+    {"-C", NULL, "DIR", TEXT, TAKES_FOLDERS, FIELD(root), "the project's folder"},
+    {"-B", NULL, "DIR", TEXT, TAKES_FOLDERS, FIELD(build_dir), "the build folder (default: build)"},
+    {NULL, "--arch", "LIST", TEXT, TAKES_CONFIGURATION, FIELD(arch),
+     "the GPU architectures, such as sm_80,sm_90+ptx"},
+    {NULL, "--profile", "NAME", TEXT, TAKES_CONFIGURATION, FIELD(profile),
+     "release, debug, device-debug, profile, or the project's own"},
+    {"-D", NULL, "NAME=VALUE", LIST, TAKES_CONFIGURATION, FIELD(defines),
+     "set one of the project's options"},
+    {NULL, "--toolkit", "DIR", TEXT, TAKES_TOOLS, FIELD(toolkit), "the CUDA toolkit"},
+    {NULL, "--cxx", "PATH", TEXT, TAKES_TOOLS, FIELD(cxx), "the host C++ compiler"},
+    {NULL, "--fresh", NULL, SWITCH, TAKES_CONFIGURATION, FIELD(fresh),
+     "forget what the build folder remembers"},
+    {"-j", "--jobs", "N", NUMBER, TAKES_RUNNER, FIELD(jobs),
+     "run N stages at once (default: the cores)"},
+    {"-k", "--keep-going", NULL, SWITCH, TAKES_RUNNER, FIELD(keep_going),
+     "after a failure, build all that does not need it"},
+    {"-n", "--dry-run", NULL, SWITCH, TAKES_RUNNER, FIELD(dry_run),
+     "say what would be done, and do not do it"},
+    {"-v", "--verbose", NULL, SWITCH, TAKES_RUNNER, FIELD(verbose), "show the commands"},
+    {NULL, "--explain", NULL, SWITCH, TAKES_RUNNER, FIELD(explain),
+     "say what changed, and what was reused"},
+    {NULL, "--no-cache", NULL, SWITCH, TAKES_RUNNER, FIELD(no_cache),
+     "neither read nor write the cache"},
+    {NULL, "--standalone", NULL, SWITCH, TAKES_STANDALONE, FIELD(standalone),
+     "write plain nvcc commands that need no cubuild"},
+    {NULL, "--json", NULL, SWITCH, TAKES_JSON, FIELD(json), "print JSON"},
+    {NULL, "--zero", NULL, SWITCH, TAKES_ZERO, FIELD(zero),
+     "with stats: start the counts again after showing them"},
+    {"-h", "--help", NULL, SWITCH, 0, FIELD(help), "show this help"},
+    {NULL, "--version", NULL, SWITCH, 0, FIELD(version), "show cubuild's version"},
+};
+
+static bool is_option(const char *arg) {
+    return arg[0] == '-' && arg[1];
+}
+
+/* Sets `joined` to a value in the same argument (-j4, --jobs=4), or to NULL. */
+static const Option *find_option(const char *arg, const char **joined) {
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT(OPTIONS); option++) {
+        const char *rest = option->name ? str_after(arg, option->name) : NULL;
+        if (rest && (!*rest || *rest == '=')) {
+            *joined = *rest ? rest + 1 : NULL;
+            return option;
+        }
+        rest = option->letter ? str_after(arg, option->letter) : NULL;
+        if (rest) {
+            *joined = *rest ? rest : NULL;
+            return option;
+        }
+    }
+    return NULL;
+}
+
+size_t options_first_word(Strs args) {
+    size_t at = 0;
+    while (at < args.len && is_option(args.items[at])) {
+        const char *joined;
+        const Option *option = find_option(args.items[at], &joined);
+        at += option && option->type != SWITCH && !joined ? 2 : 1;
+    }
+    return at < args.len ? at : args.len;
+}
+
+static bool store(Arena *arena, const Option *option, const char *typed, const char *value,
+                  Options *options, Error *err) {
+    void *field = (char *)options + option->field;
+    if (option->type == SWITCH) {
+        *(bool *)field = true;
+        return !value || error_set(err, STATUS_USAGE, "%s: this option takes no value", typed);
+    }
+    if (!value || !*value)
+        return error_set(err, STATUS_USAGE, "%s needs a value: %s", typed, option->value);
+    if (option->type == TEXT)
+        *(const char **)field = value;
+    else if (option->type == LIST)
+        VEC_PUSH(arena, (Strs *)field, value);
+    else if (!str_to_count(value, field))
+        return error_set(err, STATUS_USAGE, "%s needs a number above 0, not '%s'", option->letter,
+                         value);
+    return true;
+}
+
+/* The real path of a folder whose last parts may not exist yet. */
+static const char *future_real_path(Arena *arena, const char *path) {
+    const char *real = file_real_path(arena, path);
+    if (real || str_eq(path, "/"))
+        return real ? real : path;
+    const char *parent = future_real_path(arena, path_dir(arena, path));
+    return path_resolve(arena, parent, path_base(path));
+}
+
+static bool resolve_folders(Arena *arena, Options *options, Error *err) {
+    const char *typed = options->root ? options->root : ".";
+    options->root = file_real_path(arena, typed);
+    if (!options->root || !file_info(options->root).is_folder)
+        return error_set(err, STATUS_USAGE, "there is no folder %s", typed);
+    typed = options->build_dir ? options->build_dir : "build";
+    options->build_dir = future_real_path(arena, path_join(arena, options->root, typed));
+    return true;
+}
+
+bool options_parse(Arena *arena, Strs args, const char *command, unsigned groups, Options *options,
+                   Error *err) {
+    bool words_only = false;
+    for (size_t at = 0; at < args.len; at++) {
+        const char *arg = args.items[at], *value;
+        if (words_only || !is_option(arg)) {
+            VEC_PUSH(arena, &options->words, arg);
+            continue;
+        }
+        words_only = str_eq(arg, "--");
+        if (words_only)
+            continue;
+        const Option *option = find_option(arg, &value);
+        if (!option || (option->group && !(option->group & groups)))
+            return error_set(err, STATUS_USAGE, "%s has no option %s (see 'cubuild %s --help')",
+                             command, arg, command);
+        if (option->type != SWITCH && !value && at + 1 < args.len)
+            value = args.items[++at];
+        if (!store(arena, option, arg, value, options, err))
+            return false;
+    }
+    return resolve_folders(arena, options, err);
+}
+
+void options_print_help(unsigned groups) {
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT(OPTIONS); option++) {
+        if (option->group && !(option->group & groups))
+            continue;
+        int width = printf("  %s%s%s %s", option->letter ? option->letter : "",
+                           option->letter && option->name ? ", " : "",
+                           option->name ? option->name : "", option->value ? option->value : "");
+        printf("%*s%s\n", width < 22 ? 22 - width : 1, "", option->help);
+    }
+}

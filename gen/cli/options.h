@@ -1,0 +1,43 @@
+/* The command line, as typed. What a build folder remembers is merged in while configuring. */
+#ifndef CUBUILD_CLI_OPTIONS_H
+#define CUBUILD_CLI_OPTIONS_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* A value that was not typed is NULL, 0 or false. */
+typedef struct {
+    Strs words; /* the arguments that are not options, after the command's name */
+
+    const char *root;      /* -C, or the current folder: absolute, with no symbolic link */
+    const char *build_dir; /* -B, or "build", taken from the root: absolute, with none either */
+
+    const char *arch, *profile, *toolkit, *cxx;
+    Strs defines; /* name=value */
+    bool fresh;
+
+    int jobs;
+    bool keep_going, dry_run, verbose, explain, no_cache;
+
+    bool standalone, json, zero, help, version;
+} Options;
+
+/* Each option belongs to a group, and each command takes some groups. */
+enum {
+    TAKES_FOLDERS = 1 << 0,
+    TAKES_TOOLS = 1 << 1,
+    TAKES_CONFIGURATION = 1 << 2,
+    TAKES_RUNNER = 1 << 3,
+    TAKES_STANDALONE = 1 << 4,
+    TAKES_JSON = 1 << 5,
+    TAKES_ZERO = 1 << 6,
+    TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
+};
+
+/* Where the first argument that is no option or option's value stands, or `args.len`. */
+size_t options_first_word(Strs args);
+bool options_parse(Arena *arena, Strs args, const char *command, unsigned groups, Options *options,
+                   Error *err);
+void options_print_help(unsigned groups);
+
+#endif

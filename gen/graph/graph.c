@@ -1,0 +1,64 @@
+#include "graph/graph.h"
+
+#include "base/path.h"
+
+Graph *graph_new(Arena *arena, const char *root, const char *build_dir) {
+    Graph *graph = ARENA_NEW(arena, Graph);
+    graph->arena = arena;
+    graph->root = str_copy(arena, root);
+    graph->build_dir = str_copy(arena, build_dir);
+    return graph;
+}
+
+FileId graph_find_file(Graph *graph, const char *path) {
+    for (size_t id = graph->file_ids.len; id < graph->files.len; id++)
+        map_put(graph->arena, &graph->file_ids, graph->files.items[id].path, NULL)->number = id;
+    MapEntry *entry = map_find(&graph->file_ids, path);
+    return entry ? (FileId)entry->number : GRAPH_NONE;
+}
+
+FileId graph_file(Graph *graph, const char *path) {
+    FileId id = graph_find_file(graph, path);
+    if (id != GRAPH_NONE)
+        return id;
+    VEC_PUSH(graph->arena, &graph->files, (File){str_copy(graph->arena, path), GRAPH_NONE});
+    return (FileId)graph->files.len - 1;
+}
+
+bool graph_add_action(Graph *graph, Action action, Error *err) {
+    VEC_EACH (output, action.outputs) {
+        const File *file = &graph->files.items[*output];
+        if (file->producer != GRAPH_NONE)
+            return error_set(err, STATUS_USAGE, "%s would be made twice: for %s and for %s",
+                             path_display(file->path, graph->root),
+                             graph->actions.items[file->producer].label, action.label);
+    }
+    VEC_EACH (output, action.outputs)
+        graph->files.items[*output].producer = (uint32_t)graph->actions.len;
+    VEC_PUSH(graph->arena, &graph->actions, action);
+    return true;
+}
+
+const char *graph_depfile(Arena *arena, const Graph *graph, const Action *action) {
+    VEC_EACH (arg, graph_rule(graph, action)->args)
+        if (arg->kind == ARG_DEPFILE)
+            return str_format(arena, "%s.d", graph_path(graph, action->outputs.items[0]));
+    return NULL;
+}
+
+Strs graph_command(Arena *arena, const Graph *graph, const Action *action) {
+    Strs argv = {0};
+    VEC_EACH (arg, graph_rule(graph, action)->args) {
+        if (arg->kind == ARG_INPUTS) {
+            VEC_EACH (input, action->inputs)
+                VEC_PUSH(arena, &argv, graph_path(graph, *input));
+        } else if (arg->kind == ARG_OUTPUT) {
+            VEC_PUSH(arena, &argv, graph_path(graph, action->outputs.items[0]));
+        } else if (arg->kind == ARG_DEPFILE) {
+            VEC_PUSH(arena, &argv, graph_depfile(arena, graph, action));
+        } else {
+            VEC_PUSH(arena, &argv, arg->text);
+        }
+    }
+    return argv;
+}

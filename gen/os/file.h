@@ -1,0 +1,54 @@
+/* Files and folders. `err` may be NULL everywhere. */
+#ifndef CUBUILD_OS_FILE_H
+#define CUBUILD_OS_FILE_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* A hash of size, mtime, ctime and inode. It changes whenever the content can have. */
+typedef uint64_t Stamp;
+enum {
+    STAMP_ABSENT = 0,
+    STAMP_UNKNOWN = 1 /* no file has it, so it never matches */
+};
+
+typedef struct {
+    Stamp stamp;
+    uint64_t size;
+    int64_t mtime, ctime; /* nanoseconds */
+    bool is_folder, is_regular;
+} FileInfo;
+
+/* Follows symbolic links. All zero for a file that is not there. */
+FileInfo file_info(const char *path);
+bool file_exists(const char *path);
+/* Whether the file may have changed at or after `moment`, a time from clock_file_time. */
+bool file_changed_since(FileInfo info, int64_t moment);
+
+/* The content has a zero byte after it. */
+bool file_read(Arena *arena, const char *path, Bytes *content, Error *err);
+bool file_write_all(int fd, Bytes content);
+/* Writes in place: for private files, whose half-written state nobody sees. */
+bool file_write(const char *path, Bytes content, Error *err);
+/* Readers see the old content or the new, also after a crash. Creates missing folders. */
+bool file_replace(const char *path, Bytes content, Error *err);
+/* file_replace, unless the file has this content already. */
+bool file_update(const char *path, Bytes content, Error *err);
+void file_touch(const char *path);
+
+bool folder_create(const char *path, Error *err);
+bool folder_create_for(const char *file, Error *err);
+/* Sorted, without "." and "..". Empty when the folder cannot be read. */
+Strs folder_list(Arena *arena, const char *path);
+/* Removes a file or a whole folder. Never follows a symbolic link. */
+void folder_remove(const char *path);
+
+/* These return NULL on failure. */
+const char *folder_current(Arena *arena);
+const char *file_real_path(Arena *arena, const char *path);
+const char *file_own_program(Arena *arena);
+bool file_is_program(const char *path);
+/* Where a shell with this `search_path` (NULL for PATH) finds the program `name`. */
+const char *file_find_program(Arena *arena, const char *name, const char *search_path);
+
+#endif

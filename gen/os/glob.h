@@ -1,0 +1,21 @@
+/* File patterns: '*' within a name, and "**" for any depth of folders. */
+#ifndef CUBUILD_OS_GLOB_H
+#define CUBUILD_OS_GLOB_H
+
+#include "base/str.h"
+
+/* The folder that marks a build folder, and holds its state. */
+#define STATE_FOLDER ".cubuild"
+
+typedef struct {
+    Strs files;   /* sorted */
+    Strs folders; /* every folder whose listing decided the result */
+} Glob;
+
+/* Expands `pattern` from `folder`, which is taken literally. A wildcard matches no name that starts
+ * with a dot and no build folder, and "**" follows no symbolic link. */
+Glob glob_expand(Arena *arena, const char *folder, const char *pattern);
+/* Whether `path` matches `pattern`, as text. */
+bool glob_match(const char *pattern, const char *path);
+
+#endif

@@ -1,0 +1,15 @@
+/* Locks on files, which the kernel frees when their holder dies. A lock is a descriptor. */
+#ifndef CUBUILD_OS_LOCK_H
+#define CUBUILD_OS_LOCK_H
+
+#include "base/error.h"
+
+enum { LOCK_FAILED = -1, LOCK_BUSY = -2 };
+
+/* Both create the file, and return the lock or LOCK_FAILED. lock_try may return LOCK_BUSY. */
+int lock_try(const char *path, Error *err);
+int lock_wait(const char *path, Error *err);
+/* Frees the lock even when a child that inherited it lives on. */
+void lock_release(int lock);
+
+#endif

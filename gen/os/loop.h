@@ -1,0 +1,44 @@
+/* The event loop: child processes, one timer, one watched descriptor, and signals. */
+#ifndef CUBUILD_OS_LOOP_H
+#define CUBUILD_OS_LOOP_H
+
+#include "base/str.h"
+
+typedef struct Loop Loop;
+
+typedef struct {
+    Strs argv;
+    const char *cwd; /* NULL for ours */
+    Strs env;        /* NAME=value, on top of our environment */
+    bool one_stream; /* put standard error into `out`, in the order written */
+    int keep_open;   /* a descriptor above 2 for the child to hold, or 0 */
+} Command;
+
+typedef struct {
+    int status; /* the exit status; 128+N after signal N; 127 when it could not start */
+    Bytes out, err;
+    int64_t nanoseconds;
+} Outcome;
+
+typedef void ProcessDone(void *context, const Outcome *outcome);
+typedef void Wake(void *context);
+
+Loop *loop_new(void);
+void loop_free(Loop *loop);
+/* Returns when nothing is left to wait for. */
+void loop_run(Loop *loop);
+
+/* `done` is called exactly once, and never from inside this call. The output lives in `arena`. */
+void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context);
+/* Calls `wake` once: when `fd` (or -1) is readable, or after `milliseconds`. Replaces the request
+ * before it. */
+void loop_wake_on(Loop *loop, int fd, int milliseconds, Wake *wake, void *context);
+void loop_cancel_wake(Loop *loop);
+
+/* From now on SIGINT, SIGTERM and SIGHUP end every process below ours, however deep, and then call
+ * `interrupted`. */
+void loop_catch_signals(Loop *loop, Wake *interrupted, void *context);
+/* The signal that was caught, or 0. */
+int loop_signal(const Loop *loop);
+
+#endif

@@ -1,0 +1,108 @@
+#include "os/process.h"
+
+#include "os/clock.h"
+#include "os/file.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static void keep_outcome(void *context, const Outcome *outcome) {
+    *(Outcome *)context = *outcome;
+}
+
+Outcome process_run(Arena *arena, const Command *command) {
+    Outcome outcome = {0};
+    Loop *loop = loop_new();
+    loop_spawn(loop, arena, command, keep_outcome, &outcome);
+    loop_run(loop);
+    loop_free(loop);
+    return outcome;
+}
+
+int process_become(Arena *arena, Strs argv) {
+    fflush(NULL);
+    execvp(argv.items[0], process_argv(arena, argv));
+    Error err;
+    error_system(&err, "run", argv.items[0]);
+    err.status = errno == ENOENT ? 127 : 126;
+    return error_report(&err);
+}
+
+void process_die_by(int number) {
+    fflush(NULL);
+    signal(number, SIG_DFL);
+    raise(number);
+    _exit(STATUS_SIGNAL + number);
+}
+
+/* Returns how many of our children were still running. */
+static int kill_children(Arena *arena) {
+    int running = 0;
+    Strs names = folder_list(arena, "/proc");
+    VEC_EACH (name, names) {
+        int pid;
+        Bytes stat;
+        if (!str_to_count(*name, &pid) ||
+            !file_read(arena, str_format(arena, "/proc/%d/stat", pid), &stat, NULL))
+            continue;
+        /* "PID (NAME) STATE PARENT ...", where NAME can hold anything. */
+        const char *after = strrchr(stat.data, ')');
+        if (after && strlen(after) > 4 && after[2] != 'Z' &&
+            strtol(after + 4, NULL, 10) == getpid())
+            running += kill(pid, SIGKILL) == 0;
+    }
+    return running;
+}
+
+void process_end_descendants(void) {
+    int64_t deadline = clock_now() + 5 * SECOND;
+    /* Two quiet rounds, since an orphan can fall to us after the scan has passed it. */
+    for (int quiet = 0; quiet < 2 && clock_now() < deadline;) {
+        Arena *arena = arena_new();
+        quiet = kill_children(arena) ? 0 : quiet + 1;
+        arena_free(arena);
+        nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+    }
+}
+
+int process_cores(void) {
+    cpu_set_t set;
+    long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
+                                                             : sysconf(_SC_NPROCESSORS_ONLN);
+    return cores > 0 ? (int)cores : 1;
+}
+
+const char *env_get(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool env_flag(const char *name) {
+    const char *value = env_get(name);
+    return value && !str_among(value, "0 false off no FALSE OFF NO");
+}
+
+char **process_argv(Arena *arena, Strs argv) {
+    char **array = ARENA_ARRAY(arena, char *, argv.len + 1);
+    for (size_t i = 0; i < argv.len; i++)
+        array[i] = (char *)argv.items[i];
+    return array;
+}
+
+char **process_environment(Arena *arena, Strs overrides) {
+    Strs all = {0};
+    strs_append(arena, &all, overrides);
+    for (char **entry = environ; *entry; entry++) {
+        bool replaced = false;
+        VEC_EACH (override, overrides)
+            replaced |= strncmp(*entry, *override, strcspn(*override, "=") + 1) == 0;
+        if (!replaced)
+            VEC_PUSH(arena, &all, *entry);
+    }
+    return process_argv(arena, all);
+}
