@@ -242,11 +242,9 @@ static bool put_targets(Writer *writer, Error *err) {
                 VEC_PUSH(arena, &defaults, *file);
         }
     }
-    const char *all = map_find(&names, "all") ? "all/default" : "all";
-    put_phony(writer, all, defaults);
-    buf_printf(&writer->text, ".DEFAULT_GOAL := %s\n", all);
-    if (!map_find(&names, "clean"))
-        put_clean(writer);
+    put_phony(writer, "all", defaults);
+    buf_puts(&writer->text, ".DEFAULT_GOAL := all\n");
+    put_clean(writer);
     return true;
 }
 

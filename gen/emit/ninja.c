@@ -169,8 +169,7 @@ static void put_targets(Writer *writer) {
                            escape_name(arena, name));
         }
     }
-    const char *all = map_find(&names, "all") ? "all/default" : "all";
-    buf_printf(text, "build %s: phony%s\ndefault %s\n", all, defaults.data, all);
+    buf_printf(text, "build all: phony%s\ndefault all\n", defaults.data);
 }
 
 /* An unchanged file is left untouched, and restat then ends the matter. That is what keeps a

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.18)
+project(consumer LANGUAGES CXX)
+
+find_package(stats 1.2 REQUIRED)
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE stats::stats)
