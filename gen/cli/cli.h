@@ -6,6 +6,8 @@
 
 typedef int CommandMain(Arena *arena, const Options *options);
 
+CommandMain cli_arch;
+
 /* Creates the build folder and takes its lock (os/lock.h), after waiting for another cubuild if
  * need be. Fails, creating nothing, where there is no description. */
 int cli_lock_build_folder(Arena *arena, const Options *options, Error *err);

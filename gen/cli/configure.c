@@ -1,0 +1,88 @@
+#include "cli/configure.h"
+
+#include "base/path.h"
+#include "cli/settings.h"
+#include "graph/saved.h"
+#include "graph/watch.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/glob.h"
+
+#include <stdio.h>
+
+static const char *graph_file_path(Arena *arena, const Options *options) {
+    return path_join(arena, options->build_dir, STATE_FOLDER "/graph");
+}
+
+/* The settings are written first and watched, so no graph outlives the settings that made it. */
+static bool remember(Graph *graph, const Options *options, const Request *request, Error *err) {
+    Arena *arena = graph->arena;
+    const char *settings = settings_path(arena, options);
+    if (!file_update(settings, settings_encode(arena, request), err))
+        return false;
+    watch_file(graph, settings);
+    return graph_save(graph, graph_file_path(arena, options), err);
+}
+
+Graph *configure_through(Arena *arena, const Options *options, const char *module, Bytes *output,
+                         Error *err) {
+    Request request;
+    if (!settings_merge(arena, options, &request, err))
+        return NULL;
+    Graph *graph = graph_new(arena, options->root, options->build_dir);
+    clock_settle();
+    const char *program = file_own_program(arena);
+    if (program)
+        watch_file(graph, program);
+    bool ok = script_run(graph, module, &request, output, err);
+    return ok && remember(graph, options, &request, err) ? graph : NULL;
+}
+
+static bool settings_hold(Arena *arena, const Options *options) {
+    Request request;
+    Bytes remembered;
+    return !options->fresh && settings_merge(arena, options, &request, NULL) &&
+           file_read(arena, settings_path(arena, options), &remembered, NULL) &&
+           bytes_eq(remembered, settings_encode(arena, &request));
+}
+
+/* Its first watch is the program that made it. */
+static bool is_for_this_run(Arena *arena, const Graph *graph, const Options *options) {
+    const char *program = file_own_program(arena);
+    return str_eq(graph->root, options->root) && str_eq(graph->build_dir, options->build_dir) &&
+           program && graph->watches.len && str_eq(graph->watches.items[0].subject, program);
+}
+
+static void explain(const Graph *graph, const Watch *changed) {
+    const char *what = changed->kind == WATCH_GLOB  ? "the matches of "
+                       : changed->kind == WATCH_ENV ? "the variable "
+                                                    : "";
+    fprintf(stderr, "cubuild: configuring again, since %s%s changed\n", what,
+            changed->kind == WATCH_FILE ? path_display(changed->subject, graph->root)
+                                        : changed->subject);
+}
+
+Graph *configure_load(Arena *arena, const Options *options, Error *err) {
+    Graph *saved =
+        settings_hold(arena, options) ? graph_load(arena, graph_file_path(arena, options)) : NULL;
+    if (saved && is_for_this_run(arena, saved, options)) {
+        const Watch *changed = watch_first_changed(saved);
+        if (!changed)
+            return saved;
+        if (options->explain)
+            explain(saved, changed);
+    }
+    return configure_through(arena, options, "rules.configure", NULL, err);
+}
+
+int configure_print(Arena *arena, const Options *options, const char *module) {
+    Request request;
+    Bytes output;
+    Error err;
+    Graph *unused = graph_new(arena, options->root, options->build_dir);
+    if (!settings_merge(arena, options, &request, &err) ||
+        !script_run(unused, module, &request, &output, &err))
+        return error_report(&err);
+    fwrite(output.data, 1, output.len, stdout);
+    return STATUS_OK;
+}

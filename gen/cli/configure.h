@@ -1,0 +1,18 @@
+/* From the command line to the graph. */
+#ifndef CUBUILD_CLI_CONFIGURE_H
+#define CUBUILD_CLI_CONFIGURE_H
+
+#include "cli/options.h"
+#include "graph/graph.h"
+
+/* The saved graph while all that it was made from holds; else configures, and saves the graph and
+ * the settings. The caller holds the build folder's lock. NULL on failure. */
+Graph *configure_load(Arena *arena, const Options *options, Error *err);
+/* Always configures, through a Lua module whose `run` calls rules.configure's `plan`. `output`
+ * receives the text that it returns. Otherwise as configure_load. */
+Graph *configure_through(Arena *arena, const Options *options, const char *module, Bytes *output,
+                         Error *err);
+/* Prints what a Lua module's `run` returns, and remembers nothing. Returns the exit status. */
+int configure_print(Arena *arena, const Options *options, const char *module);
+
+#endif

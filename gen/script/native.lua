@@ -1,0 +1,46 @@
+---@meta native
+-- What the C files of this folder give to Lua. Every path is absolute. To watch something is to
+-- configure again when it changes.
+
+---@class native
+---@field INPUTS integer stands for an action's inputs among a rule's arguments
+---@field OUTPUT integer stands for its first output
+---@field DEPFILE integer stands for that output's name with ".d" added
+---@field kind fun(path: string): ("file"|"folder")? Follows links. Not watched.
+---@field watch fun(path: string) Watches a file, which may be absent. Call it before reading.
+---@field read fun(path: string): string?, string? The content, or nil and why. Not watched.
+---@field read_start fun(path: string, bytes: integer): string Not watched.
+---@field digest_file fun(path: string): string? Not watched.
+---@field write fun(path: string, text: string) Writes only on change, and watches the file.
+---@field renew_folder fun(path: string) Empties or creates a folder inside the build folder.
+---@field glob fun(folder: string, pattern: string, unwatched: boolean?): string[] Sorted files.
+---@field real_path fun(path: string): string? nil for what does not exist.
+---@field getenv fun(name: string): string? nil when unset or empty. Watched.
+---@field which fun(name: string): string? A program by absolute path, or on PATH, which is watched.
+---@field run fun(argv: string[], cwd: string?, env: string[]?): integer, string, string Status, output, errors.
+---@field note fun(line: string) Prints to standard error.
+---@field keep_caller fun(run: function): function Wraps `run` so that a tail call keeps its caller's line.
+---@field json fun(value: any): string Keys are sorted. An empty table is an array.
+---@field rule fun(kind: RuleKind, name: string, verb: string, arguments: Arguments): integer
+---@field action fun(action: NativeAction)
+---@field compiles fun(batch: NativeCompiles) One action for each source.
+---@field target fun(name: string, is_default: boolean, files: string[])
+local native = {}
+
+---@class NativeCommon
+---@field rule integer
+---@field seed string? text to make the action's seed from
+---@field implicit string[]?
+---@field order_only string[]?
+
+---@class NativeAction: NativeCommon
+---@field label string
+---@field inputs string[]
+---@field outputs string[]
+
+---@class NativeCompiles: NativeCommon
+---@field sources string[]
+---@field objects string[]
+---@field object_dir string each seed also comes from the object's path under this folder
+
+return native

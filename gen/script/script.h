@@ -1,0 +1,21 @@
+/* Runs the Lua half of cubuild. The Lua state lives only inside script_run. */
+#ifndef CUBUILD_SCRIPT_SCRIPT_H
+#define CUBUILD_SCRIPT_SCRIPT_H
+
+#include "graph/graph.h"
+
+/* What the user asked for: the Request of lua/description.lua. What is not set is NULL. */
+typedef struct {
+    const char *arch, *profile, *toolkit, *cxx;
+    Strs defines;       /* name=value; a later one wins */
+    Strs typed_defines; /* those of them that must name an option of the project */
+    Strs words;
+    bool json;
+} Request;
+
+/* Calls require(module).run(request). It adds to `graph` what it builds and what it reads. `output`
+ * receives the text that it returns, in the graph's arena; it may be NULL. */
+bool script_run(Graph *graph, const char *module, const Request *request, Bytes *output,
+                Error *err);
+
+#endif

@@ -1,0 +1,158 @@
+/* Files, variables and processes, for Lua. */
+#include "script/native.h"
+
+#include "base/path.h"
+#include "graph/watch.h"
+#include "os/file.h"
+#include "os/glob.h"
+#include "os/process.h"
+
+#include <stdio.h>
+
+static int push_text(lua_State *lua, const char *text) {
+    lua_pushstring(lua, text);
+    return 1;
+}
+
+static int kind(lua_State *lua) {
+    FileInfo info = file_info(luaL_checkstring(lua, 1));
+    return push_text(lua, info.is_folder ? "folder" : info.stamp == STAMP_ABSENT ? NULL : "file");
+}
+
+static int watch(lua_State *lua) {
+    watch_file(native_of(lua)->graph, luaL_checkstring(lua, 1));
+    return 0;
+}
+
+static int read_whole(lua_State *lua) {
+    Bytes content;
+    Error err;
+    if (!file_read(native_of(lua)->scratch, luaL_checkstring(lua, 1), &content, &err)) {
+        lua_pushnil(lua);
+        lua_pushstring(lua, err.message);
+        return 2;
+    }
+    lua_pushlstring(lua, content.data, content.len);
+    return 1;
+}
+
+static int read_start(lua_State *lua) {
+    const char *path = luaL_checkstring(lua, 1);
+    uint64_t wanted = (uint64_t)luaL_checkinteger(lua, 2), size = file_info(path).size;
+    size_t len = wanted < size ? wanted : size;
+    char *data = arena_alloc(native_of(lua)->scratch, len + 1);
+    FILE *file = fopen(path, "rbe");
+    len = file ? fread(data, 1, len, file) : 0;
+    if (file)
+        fclose(file);
+    lua_pushlstring(lua, data, len);
+    return 1;
+}
+
+static int digest_file(lua_State *lua) {
+    const char *path = luaL_checkstring(lua, 1), *hex = NULL;
+    Arena *arena = arena_new();
+    Bytes content;
+    if (file_read(arena, path, &content, NULL))
+        hex = digest_hex(native_of(lua)->scratch, digest_of(content));
+    arena_free(arena);
+    return push_text(lua, hex);
+}
+
+static int write_if_changed(lua_State *lua) {
+    const char *path = luaL_checkstring(lua, 1);
+    Bytes content;
+    content.data = luaL_checklstring(lua, 2, &content.len);
+    Error err;
+    if (!file_update(path, content, &err))
+        return native_fail(lua, &err);
+    watch_file(native_of(lua)->graph, path);
+    return 0;
+}
+
+static int renew_folder(lua_State *lua) {
+    const char *path = luaL_checkstring(lua, 1);
+    const char *inside = path_under(path, native_of(lua)->graph->build_dir);
+    luaL_argcheck(lua, inside && *inside, 1, "not inside the build folder");
+    Error err;
+    folder_remove(path);
+    return folder_create(path, &err) ? 0 : native_fail(lua, &err);
+}
+
+static int glob(lua_State *lua) {
+    Native *native = native_of(lua);
+    const char *folder = luaL_checkstring(lua, 1), *pattern = luaL_checkstring(lua, 2);
+    native_push_strs(lua, lua_toboolean(lua, 3)
+                              ? glob_expand(native->scratch, folder, pattern).files
+                              : watch_glob(native->graph, folder, pattern));
+    return 1;
+}
+
+static int real_path(lua_State *lua) {
+    return push_text(lua, file_real_path(native_of(lua)->scratch, luaL_checkstring(lua, 1)));
+}
+
+static int get_variable(lua_State *lua) {
+    return push_text(lua, watch_env(native_of(lua)->graph, luaL_checkstring(lua, 1)));
+}
+
+static int which(lua_State *lua) {
+    Native *native = native_of(lua);
+    const char *name = luaL_checkstring(lua, 1);
+    if (*name == '/')
+        return push_text(lua, file_is_program(name) ? name : NULL);
+    const char *found = file_find_program(native->scratch, name, watch_env(native->graph, "PATH"));
+    const char *here = folder_current(native->scratch);
+    return push_text(lua, found && here ? path_resolve(native->scratch, here, found) : found);
+}
+
+static int run(lua_State *lua) {
+    Native *native = native_of(lua);
+    Command command = {.argv = native_to_strs(lua, 1), .env = native_to_strs(lua, 3)};
+    luaL_argcheck(lua, command.argv.len, 1, "no program");
+    command.cwd = luaL_optstring(lua, 2, native->graph->root);
+    Outcome outcome = process_run(native->scratch, &command);
+    lua_pushinteger(lua, outcome.status);
+    lua_pushlstring(lua, outcome.out.data, outcome.out.len);
+    lua_pushlstring(lua, outcome.err.data, outcome.err.len);
+    return 3;
+}
+
+static int note(lua_State *lua) {
+    fprintf(stderr, "%s\n", luaL_checkstring(lua, 1));
+    return 0;
+}
+
+static int call_upvalue(lua_State *lua) {
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    lua_insert(lua, 1);
+    lua_call(lua, lua_gettop(lua) - 1, LUA_MULTRET);
+    return lua_gettop(lua);
+}
+
+static int keep_caller(lua_State *lua) {
+    lua_settop(lua, 1);
+    lua_pushcclosure(lua, call_upvalue, 1);
+    return 1;
+}
+
+void native_add_system(lua_State *lua) {
+    static const luaL_Reg functions[] = {
+        {"kind", kind},
+        {"watch", watch},
+        {"read", read_whole},
+        {"read_start", read_start},
+        {"digest_file", digest_file},
+        {"write", write_if_changed},
+        {"renew_folder", renew_folder},
+        {"glob", glob},
+        {"real_path", real_path},
+        {"getenv", get_variable},
+        {"which", which},
+        {"run", run},
+        {"note", note},
+        {"keep_caller", keep_caller},
+        {NULL, NULL},
+    };
+    luaL_setfuncs(lua, functions, 0);
+}

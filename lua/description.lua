@@ -1,0 +1,271 @@
+-- Runs cubuild.lua and its subdirs, and collects what they declare.
+local check = require "lua.check"
+local fail = require "lua.fail"
+local files = require "lua.files"
+local handle = require "lua.handle"
+local list = require "lua.list"
+local native = require "native"
+local options = require "lua.options"
+local path = require "lua.path"
+local profiles = require "lua.profiles"
+local sandbox = require "lua.sandbox"
+local targets = require "lua.targets"
+local types = require "lua.types"
+local version = require "lua.version"
+
+local description = {}
+
+description.FILE = "cubuild.lua"
+
+---Stands for a generator's folder. It is text, so that it can be joined to more text.
+description.OUT_DIR = "\1out_dir\1"
+
+local MAX_SUBDIR_DEPTH = 48
+
+---What the user asked for, typed or remembered.
+---@class Request
+---@field root string
+---@field build_dir string
+---@field arch string?
+---@field profile string?
+---@field toolkit string?
+---@field cxx string?
+---@field options table<string, string>
+---@field typed_options table<string, string> those of `options` that were typed this time
+---@field words string[] the command's own arguments
+---@field json boolean
+
+---One description file.
+---@class Scope
+---@field dir string
+---@field parent Scope?
+---@field depth integer
+---@field defaults Layer[]
+---@field config_read Where? where it, or a subdir of it, first read `config`
+
+---@class Project
+---@field name string
+---@field version string?
+---@field cuda string?
+---@field where Where?
+
+---@class Description
+---@field request Request
+---@field project Project
+---@field options Option[]
+---@field profiles table<string, Profile>
+---@field targets Declared[] each after those that it depends on
+---@field by_name table<string, Declared>
+---@field scope Scope the file being run
+---@field texts table<string, string> each file's text, by its chunk name
+
+---What a description asks of the machine while it runs.
+---@class Services
+---@field globals table<string, any> `cuda`, `host` and the ready dependencies
+---@field calls table<string, fun(checked: table): any> `find`, `config_header` and `generate`
+---@field arch fun(scope: Scope): string[]
+---@field check_project fun(project: Project)
+
+---@param request Request
+---@return Description
+function description.new(request)
+  local name = path.base(request.root):gsub("[^%w_.+-]", "_")
+  local state = { request = request, project = { name = name }, texts = {} }
+  state.options, state.profiles, state.targets, state.by_name = {}, {}, {}, {}
+  return state
+end
+
+---The innermost line of a description that is running.
+---@param self Description
+---@return Where?
+function description.here(self)
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    elseif self.texts[frame.source] then
+      local text = self.texts[frame.source]
+      return { file = frame.source:sub(2), line = frame.currentline, dir = self.scope.dir, text = text }
+    end
+  end
+  return nil
+end
+
+---The layers of `defaults` that hold in a scope, the outermost first.
+---@param scope Scope?
+---@return Layer[]
+function description.defaults(scope)
+  return scope and list.extend(description.defaults(scope.parent), scope.defaults) or {}
+end
+
+---@param self Description
+---@param what string
+---@param where Where
+local function refuse_after_config(self, what, where)
+  if self.scope.config_read then
+    local read = fail.place(self.scope.config_read)
+    fail.at(where, "%s comes after config was read at %s, and could change it; move it up", what, read)
+  end
+end
+
+---The calls that take a table of fields.
+---@param self Description
+---@param services Services
+---@return table<string, fun(checked: table): any>
+local function table_calls(self, services)
+  local calls = {}
+  function calls.project(project)
+    services.check_project(project)
+    -- A subdir may be a project of its own; only its toolkit range counts here.
+    if not self.scope.parent then
+      if self.project.where then
+        fail.at(project.where, "project is already called at %s", fail.place(self.project.where))
+      end
+      self.project = project
+    end
+  end
+  function calls.option(option)
+    return options.declare(self.options, option, self.request.options)
+  end
+  function calls.defaults(layer)
+    refuse_after_config(self, "defaults", layer.where)
+    list.push(self.scope.defaults, layer)
+  end
+  function calls.profile(profile)
+    local other = self.profiles[profile.name]
+    if other then
+      fail.at(profile.where, "the profile '%s' is already declared at %s", profile.name, fail.place(other.where))
+    elseif profile.arch then
+      refuse_after_config(self, "a profile with arch", profile.where)
+    end
+    self.profiles[profile.name] = profile
+  end
+  for _, call in ipairs { "executable", "library", "device_code" } do
+    calls[call] = function(target)
+      targets.declare(self, call, target, self.scope)
+      return handle.of(target)
+    end
+  end
+  for name, call in pairs(services.calls) do
+    calls[name] = call
+  end
+  return calls
+end
+
+---@param self Description
+---@param api table<string, any>
+---@param dir string
+---@param where Where?
+---@return any ...
+local function run_file(self, api, dir, where)
+  local parent, file = self.scope, path.resolve(dir, description.FILE)
+  if files.probe(file) ~= "file" then
+    fail.at(where, "there is no %s in %s%s", description.FILE, dir, where and "" or "; `cubuild init` writes one")
+  elseif parent and parent.depth >= MAX_SUBDIR_DEPTH then
+    fail.at(where, "subdirs nest more than %d deep; does '%s' include itself?", MAX_SUBDIR_DEPTH, dir)
+  end
+  local name, text = "@" .. path.shown(self.request.root, file), files.text(file, where)
+  if text:find("^\255\254") or text:find("^\254\255") then
+    fail.at({ file = name:sub(2), line = 1 }, "the file is in UTF-16; save it as UTF-8")
+  end
+  self.texts[name] = text:gsub("\r\n?", "\n")
+  local chunk, problem = load(text, name, "t", sandbox.new(api))
+  if not chunk then
+    error(problem, 0)
+  end
+  self.scope = { dir = dir, parent = parent, depth = parent and parent.depth + 1 or 0, defaults = {} }
+  local results = table.pack(chunk())
+  self.scope = parent or self.scope
+  return table.unpack(results, 1, results.n)
+end
+
+---The calls that take one string.
+---@param self Description
+---@param api table<string, any>
+---@return table<string, { type: string, run: fun(value: any, where: Where): any }>
+local function string_calls(self, api)
+  local function subdir(dir, where)
+    local scope = self.scope
+    while scope do
+      if scope.dir == dir then
+        fail.at(where, "subdir '%s' includes itself", path.shown(self.request.root, dir))
+      end
+      scope = scope.parent
+    end
+    return run_file(self, api, dir, where)
+  end
+  local function glob(patterns)
+    local found = {}
+    for _, pattern in ipairs(patterns) do
+      local is_glob = type(pattern) == "table"
+      list.extend(found, is_glob and native.glob(pattern.folder, pattern.pattern) or nil)
+      found[#found + 1] = not is_glob and files.probe(pattern) and pattern or nil
+    end
+    return found
+  end
+  local function exists(name)
+    return files.probe(name) ~= nil
+  end
+  local function parse_version(text, where)
+    return version.parse(text) or fail.at(where, "'%s' is no version; write one such as \"12.8\"", text)
+  end
+  return {
+    subdir = { type = "path", run = subdir },
+    glob = { type = "patterns", run = glob },
+    exists = { type = "path", run = exists },
+    read_file = { type = "path", run = files.text },
+    path = { type = "path", run = path.normal },
+    version = { type = "string", run = parse_version },
+  }
+end
+
+---@param self Description
+---@param services Services
+---@return table
+local function config_object(self, services)
+  local function noting(read)
+    return function()
+      local scope, where = self.scope, description.here(self)
+      while scope do
+        scope.config_read, scope = scope.config_read or where, scope.parent
+      end
+      return read()
+    end
+  end
+  return handle.object("config", {}, {
+    arch = noting(function()
+      return services.arch(self.scope)
+    end),
+    profile = noting(function()
+      return self.request.profile or profiles.DEFAULT
+    end),
+  })
+end
+
+---Runs the project's description.
+---@param self Description
+---@param services Services
+function description.run(self, services)
+  local api = { out_dir = description.OUT_DIR, config = config_object(self, services) }
+  for name, value in pairs(services.globals) do
+    api[name] = value
+  end
+  for name, call in pairs(table_calls(self, services)) do
+    api[name] = native.keep_caller(function(raw)
+      return call(check.shape(name, raw, description.here(self)))
+    end)
+  end
+  for name, call in pairs(string_calls(self, api)) do
+    api[name] = native.keep_caller(function(raw)
+      local where, field = description.here(self), { name = name, type = call.type }
+      return call.run(types.all[call.type].read(raw, { field = field, where = where }), where)
+    end)
+  end
+  run_file(self, api, self.request.root, nil)
+  options.check_known(self.options, list.keys(self.request.typed_options))
+  for _, name in ipairs(list.keys(self.profiles)) do
+    profiles.layers(self.profiles, name)
+  end
+end
+
+return description

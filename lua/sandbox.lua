@@ -1,0 +1,80 @@
+-- The globals of a description. It reaches files and variables only through calls that record
+-- what was read, so that the build knows when to configure again.
+local fail = require "lua.fail"
+local fields = require "lua.fields"
+local handle = require "lua.handle"
+local list = require "lua.list"
+local native = require "native"
+
+local sandbox = {}
+
+local STANDARD = list.matches(
+  "assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen select setmetatable "
+    .. "tonumber tostring type xpcall _VERSION",
+  "%S+"
+)
+
+local INSTEAD = {
+  io = "use read_file, exists, glob or generate",
+  require = "use subdir",
+  dofile = "use subdir",
+  loadfile = "use subdir",
+}
+
+---@param ... any
+local function print_note(...)
+  local words = table.pack(...)
+  for i = 1, words.n do
+    words[i] = tostring(words[i])
+  end
+  native.note(table.concat(words, "\t"))
+end
+
+---@param name string
+---@return boolean
+local function is_field(name)
+  for _, shape in pairs(fields.shapes) do
+    if shape.by_name[name] then
+      return true
+    end
+  end
+  return false
+end
+
+---The environment of one file. Globals that the file sets are its own.
+---@param api table<string, any>
+---@return table
+function sandbox.new(api)
+  local known = { print = print_note, os = handle.object("os", { getenv = native.getenv }) }
+  for _, name in ipairs(STANDARD) do
+    known[name] = _G[name]
+  end
+  for _, name in ipairs { "string", "table", "math", "utf8" } do
+    known[name] = handle.object(name, _G[name])
+  end
+  for name, value in pairs(api) do
+    known[name] = value
+  end
+  local assigned = {}
+  return setmetatable({}, {
+    __index = function(_, name)
+      if known[name] == nil and not assigned[name] then
+        local hint = INSTEAD[name] and "; " .. INSTEAD[name]
+          or fail.suggest(name, list.join(list.keys(api), list.keys(assigned)))
+        error(("unknown global '%s'%s"):format(name, hint), 2)
+      end
+      return known[name]
+    end,
+    __newindex = function(globals, name, value)
+      if known[name] ~= nil then
+        error(("'%s' belongs to cubuild and cannot be set"):format(name), 2)
+      elseif is_field(name) then
+        error(("'%s' does nothing as a global; put it in a call such as defaults, or make it local"):format(name), 2)
+      end
+      assigned[name] = true
+      rawset(globals, name, value)
+    end,
+  })
+end
+
+return sandbox

@@ -1,0 +1,100 @@
+-- Adds rules and actions to the graph.
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local quote = require "rules.quote"
+
+local actions = {}
+
+---A shell takes a command line of at most 128 KiB. This leaves room for quotes and flags.
+local MAX_INPUT_BYTES = 96 * 1024
+
+---@alias RuleKind "cuda"|"device_link"|"host"|"archive"|"link"|"command"
+---@alias Arguments (string|integer)[] text, and native.INPUTS, native.OUTPUT or native.DEPFILE
+
+---The rule with this command line. Equal lines share one.
+---@param context Context
+---@param kind RuleKind
+---@param verb string
+---@param owner string the name of the target that first needs it
+---@param arguments Arguments
+---@return integer
+function actions.rule(context, kind, verb, owner, arguments)
+  local key = list.map(arguments, function(argument)
+    return type(argument) == "string" and argument or "\1" .. argument
+  end)
+  return context:once(verb .. "\0" .. table.concat(key, "\0"), function()
+    local taken = context:once("rule names", function()
+      return {}
+    end)
+    local stem = (verb:lower() .. "_" .. owner):gsub("[^%w_]", "_")
+    local name, count = stem, 1
+    while taken[name] do
+      count = count + 1
+      name = stem .. "_" .. count
+    end
+    taken[name] = true
+    return native.rule(kind, name, verb, arguments)
+  end)
+end
+
+---One command with one set of files.
+---@class Step
+---@field kind RuleKind
+---@field verb string
+---@field owner string
+---@field arguments Arguments
+---@field inputs string[]
+---@field implicit string[]?
+---@field order_only string[]?
+---@field outputs string[]
+---@field seed string?
+
+---@param names string[]
+---@return integer
+local function bytes_of(names)
+  local bytes = 0
+  for _, name in ipairs(names) do
+    bytes = bytes + #name + 3
+  end
+  return bytes
+end
+
+---Moves a step's inputs from its command line into a response file.
+---@param context Context
+---@param step Step
+---@return Step
+local function with_response_file(context, step)
+  local file = ("%s/obj/%s/%s.rsp"):format(context.build_dir, step.owner, path.base(step.outputs[1]))
+  native.write(file, quote.response(step.inputs))
+  local arguments = {}
+  for _, argument in ipairs(step.arguments) do
+    if argument ~= native.INPUTS then
+      list.push(arguments, argument)
+    elseif step.kind == "device_link" then
+      list.push(arguments, "--options-file", (file:gsub(",", "\\,")))
+    else
+      list.push(arguments, "@" .. file)
+    end
+  end
+  return setmetatable({ arguments = arguments, implicit = list.join(step.implicit, { file }) }, { __index = step })
+end
+
+---@param context Context
+---@param step Step
+function actions.add(context, step)
+  if list.has(step.arguments, native.INPUTS) and bytes_of(step.inputs) > MAX_INPUT_BYTES then
+    step = with_response_file(context, step)
+  end
+  native.action {
+    rule = actions.rule(context, step.kind, step.verb, step.owner, step.arguments),
+    label = path.shown(context.build_dir, step.outputs[1]),
+    seed = step.seed,
+    inputs = step.inputs,
+    implicit = step.implicit,
+    order_only = step.order_only,
+    outputs = step.outputs,
+  }
+end
+
+return actions

@@ -1,0 +1,94 @@
+-- The compiles of a target: one rule for each unit.
+local actions = require "rules.actions"
+local list = require "lua.list"
+local native = require "native"
+local nvcc = require "rules.nvcc"
+local path = require "lua.path"
+local sources = require "rules.sources"
+local toolkit = require "rules.toolkit"
+
+local compile = {}
+
+local VERBS = { c = "CC", ["c++"] = "CXX", cuda = "CUDA" }
+
+---Any library may end up inside a shared one, here or after it is installed.
+---@param target Resolved
+---@return string[]
+local function position_flags(target)
+  return target.call == "executable" and {} or { "-fPIC" }
+end
+
+---Everything of a C or C++ compile but its files.
+---@param context Context
+---@param target Resolved
+---@param unit Unit
+---@return string[]
+function compile.host_command(context, target, unit)
+  local settings, is_c = unit.settings, unit.language == "c"
+  local compiler = is_c and context:cc() or context:host().cxx
+  local standard = is_c and settings.c_std or not is_c and settings.std
+  local command = list.join({ compiler.path }, compiler.flags, { standard and "-std=" .. standard or nil })
+  list.extend(command, position_flags(target))
+  list.extend(command, is_c and settings.c_flags or settings.cxx_flags)
+  for _, define in ipairs(settings.defines) do
+    list.push(command, "-D" .. define)
+  end
+  for _, folder in ipairs(settings.includes) do
+    list.push(command, "-I" .. folder)
+  end
+  local kit = target.uses_cuda and toolkit.host_includes(context:toolkit()) or {}
+  for _, folder in ipairs(list.unique(list.join(settings.system_includes, kit))) do
+    list.push(command, "-isystem", folder)
+  end
+  return list.push(command, "-c")
+end
+
+---Names the language where some source's extension does not.
+---@param unit Unit
+---@return string[]
+function compile.language_flags(unit)
+  local forced = list.find(unit.settings.layers, function(layer)
+    return (layer --[[@as Group]]).language
+  end)
+  local differs = forced
+    and list.find(unit.sources, function(file)
+      return sources.LANGUAGES[path.extension(file)] ~= unit.language
+    end)
+  return differs and { "-x", unit.language == "cuda" and "cu" or unit.language } or {}
+end
+
+---What follows the flags of every compile.
+---@type Arguments
+compile.FILES = { native.INPUTS, "-o", native.OUTPUT, "-MD", "-MF", native.DEPFILE }
+
+---The text that keeps a target's module ids apart from those of other targets and projects.
+---@param context Context
+---@param target Resolved
+---@return string
+function compile.seed(context, target)
+  -- A name that was taken from the folder would keep two checkouts from sharing the cache.
+  local project = context.description.project
+  return (project.where and project.name or "") .. "/" .. target.name
+end
+
+---@param context Context
+---@param target Resolved
+---@param unit Unit
+function compile.unit(context, target, unit)
+  local is_cuda = unit.language == "cuda"
+  local command = is_cuda
+      and nvcc.compile(context, target, unit, { unit.rdc and "-dc" or "-c" }, position_flags(target))
+    or compile.host_command(context, target, unit)
+  local arguments = list.join(command, compile.language_flags(unit), compile.FILES)
+  native.compiles {
+    rule = actions.rule(context, is_cuda and "cuda" or "host", VERBS[unit.language], target.name, arguments),
+    sources = unit.sources,
+    objects = unit.objects,
+    object_dir = target.object_dir,
+    seed = is_cuda and compile.seed(context, target) or nil,
+    implicit = is_cuda and context:toolkit().tools or { command[1] },
+    order_only = target.waits_for,
+  }
+end
+
+return compile

@@ -1,0 +1,95 @@
+-- From a request to the graph.
+local Context = require "rules.context"
+local closure = require "rules.closure"
+local compile = require "rules.compile"
+local description = require "lua.description"
+local device_code = require "rules.device_code"
+local fail = require "lua.fail"
+local generate = require "rules.generate"
+local link = require "rules.link"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local resolve = require "rules.resolve"
+local services = require "rules.services"
+
+local configure = {}
+
+---@param context Context
+---@param target Resolved
+local function claim_products(context, target)
+  for _, product in ipairs(target.products) do
+    for _, file in ipairs { product.path, product.link } do
+      local first = context:once("product " .. file, function()
+        return target
+      end)
+      if first ~= target then
+        local shown = path.shown(context.build_dir, file)
+        fail.at(
+          target.where,
+          "'%s' and '%s' (%s) both make %s",
+          target.name,
+          first.name,
+          fail.place(first.where),
+          shown
+        )
+      end
+    end
+  end
+end
+
+---@param context Context
+---@param target Resolved
+local function add_target(context, target)
+  claim_products(context, target)
+  if target.call == "device_code" then
+    device_code.target(context, target)
+  else
+    for _, unit in ipairs(target.units) do
+      compile.unit(context, target, unit)
+    end
+    link.target(context, target)
+  end
+  local made = resolve.files(target)
+  for _, node in ipairs(closure.role(target) == "interface" and closure.all(target) or {}) do
+    list.extend(made, resolve.files(node))
+  end
+  native.target(target.name, target.default ~= false, made)
+end
+
+---Runs the description, resolves its targets and fills the graph.
+---@param request Request
+---@return Context
+function configure.plan(request)
+  local context = Context.new(request)
+  description.run(context.description, services.new(context))
+  context:ambient(nil)
+  for _, declared in ipairs(context.description.targets) do
+    add_target(context, resolve.target(context, declared))
+  end
+  for _, generator in ipairs(context.generators) do
+    if generator.when ~= "configure" then
+      generate.add(context, generator)
+      if not context.description.by_name[generator.name] and not list.has({ "all", "clean" }, generator.name) then
+        native.target(generator.name, false, generator.generated)
+      end
+    end
+  end
+  return context
+end
+
+---Runs the description only to look at it: nothing is written, and no generator runs.
+---@param request Request
+---@return Context context, string? problem what stopped it early
+function configure.peek(request)
+  local context = Context.new(request, true)
+  local ok, problem = pcall(description.run, context.description, services.new(context))
+  return context, not ok and tostring(problem) or nil
+end
+
+---@param request Request
+function configure.run(request)
+  configure.plan(request)
+end
+
+return configure

@@ -1,0 +1,135 @@
+-- One configuration: the request, its description, and the tools, each found on first need.
+local arch = require "rules.arch"
+local description = require "lua.description"
+local gpus = require "rules.gpus"
+local host = require "rules.host"
+local list = require "lua.list"
+local native = require "native"
+local profiles = require "lua.profiles"
+local programs = require "rules.programs"
+local supports = require "rules.supports"
+local toolkit = require "rules.toolkit"
+
+---@class Context
+---@field request Request
+---@field root string
+---@field build_dir string
+---@field description Description
+---@field peeking boolean the description is run only to look at it, so nothing is written or run
+---@field targets Resolved[] each after those that it depends on
+---@field generators Generator[]
+---@field private known table<any, any>
+local Context = {}
+Context.__index = Context
+
+---@param request Request
+---@param peeking boolean?
+---@return Context
+function Context.new(request, peeking)
+  local self = { request = request, root = request.root, build_dir = request.build_dir }
+  self.description, self.peeking = description.new(request), peeking or false
+  self.targets, self.generators, self.known = {}, {}, {}
+  return setmetatable(self, Context)
+end
+
+---The result of `compute`, which runs only the first time for each key.
+---@generic T
+---@param key any
+---@param compute fun(): T
+---@return T
+function Context:once(key, compute)
+  if self.known[key] == nil then
+    self.known[key] = compute() or false
+  end
+  return self.known[key]
+end
+
+---@return Host
+function Context:host()
+  return self:once("host", function()
+    return host.find(self.request)
+  end)
+end
+
+---@return Compiler
+function Context:cc()
+  return self:once("cc", function()
+    return host.cc(self:host())
+  end)
+end
+
+---@return Toolkit
+function Context:toolkit()
+  return self:once("toolkit", function()
+    return toolkit.find(self.request, self:host().ccbin)
+  end)
+end
+
+---The layers under every target of a scope: defaults, the environment, the profile.
+---@param scope Scope?
+---@return Layer[]
+function Context:ambient(scope)
+  local environment = self:once("environment", function()
+    return {
+      where = { file = "CUDAFLAGS" },
+      cuda_flags = programs.env_words("CUDAFLAGS"),
+      c_flags = programs.env_words("CFLAGS"),
+      cxx_flags = programs.env_words("CXXFLAGS"),
+      link_flags = programs.env_words("LDFLAGS"),
+    }
+  end)
+  local profile = profiles.layers(self.description.profiles, self.request.profile or profiles.DEFAULT)
+  return list.join(description.defaults(scope), { environment }, profile)
+end
+
+---The list that counts for some settings, if there is one anywhere.
+---@param written ArchText? the description's
+---@return ArchText?
+function Context:arch_list(written)
+  if self.request.arch then
+    return { text = self.request.arch, where = { file = "--arch" } }
+  end
+  local text = native.getenv("CUDAARCHS")
+  return text and { text = text, where = { file = "CUDAARCHS" } } or written
+end
+
+---The architectures that are asked for.
+---@param written ArchText? the description's
+---@return Image[]
+function Context:asked(written)
+  local chosen = self:arch_list(written)
+  if chosen then
+    return self:once("arch " .. chosen.text, function()
+      return arch.parse(chosen.text, self:toolkit(), chosen.where)
+    end)
+  end
+  return self:once("default arch", function()
+    local found = gpus.images(self:toolkit())
+    local images = found or self:toolkit().default
+    arch.check(images, self:toolkit(), { file = "this machine's GPU" })
+    native.note(
+      ("cubuild: no architecture was asked for, so using %s (%s); choose with --arch"):format(
+        arch.text(images),
+        found and "this machine's GPU" or "the toolkit's default, as there is no GPU"
+      )
+    )
+    return images
+  end)
+end
+
+---What is asked for and supported. When that is nothing, also the `supports` that left nothing.
+---@param settings Settings
+---@return Image[] images, ArchText? culprit
+function Context:images(settings)
+  local images = self:asked(settings.arch)
+  for _, constraint in ipairs(settings.constraints) do
+    images = supports.intersect(images, constraint.text, constraint.where)
+    if not images[1] then
+      return images, constraint
+    end
+    arch.check(images, self:toolkit(), constraint.where)
+  end
+  return images, nil
+end
+
+return Context

@@ -1,0 +1,175 @@
+-- Device code as a file of its own, and embedded in host code.
+local actions = require "rules.actions"
+local arch = require "rules.arch"
+local compile = require "rules.compile"
+local device_link = require "rules.device_link"
+local fail = require "lua.fail"
+local list = require "lua.list"
+local native = require "native"
+local nvcc = require "rules.nvcc"
+local path = require "lua.path"
+local quote = require "rules.quote"
+
+local device_code = {}
+
+local HEADER = [[
+/* Written by cubuild. */
+#pragma once
+#include <stddef.h>
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* A zero byte follows the data, and is not counted in its size. */
+extern const unsigned char @SYMBOL@[];
+extern const size_t @SYMBOL@_size;
+#ifdef __cplusplus
+}
+#endif
+]]
+
+local ASSEMBLY = [[
+.pushsection .rodata
+.balign 16
+.globl @SYMBOL@
+.type @SYMBOL@, %object
+@SYMBOL@:
+.incbin @FILE@
+1:
+.byte 0
+.size @SYMBOL@, . - @SYMBOL@
+.balign 8
+.globl @SYMBOL@_size
+.type @SYMBOL@_size, %object
+@SYMBOL@_size:
+.quad 1b - @SYMBOL@
+.size @SYMBOL@_size, 8
+.popsection
+]]
+
+---The C source that holds `file` under the name `symbol`.
+---@param symbol string
+---@param file string
+---@return string
+function device_code.embedding(symbol, file)
+  local values = { SYMBOL = symbol, FILE = quote.c_string(file) }
+  local lines = list.map(list.matches(ASSEMBLY:gsub("@(%u+)@", values), "[^\n]+"), function(line)
+    return "    " .. quote.c_string(line):sub(1, -2) .. '\\n"\n'
+  end)
+  return "/* Written by cubuild. */\n__asm__(\n" .. table.concat(lines) .. ");\n"
+end
+
+---The images that a file of one format can hold.
+---@param target Resolved
+---@param images Image[]
+---@return Image[]
+local function images_for(target, images)
+  local format = target.format or "fatbin"
+  if format == "fatbin" then
+    return images
+  elseif format ~= "cubin" then
+    -- PTX serves every later GPU, so the oldest architecture serves all that were asked for.
+    return { arch.image("ptx", images[1].from) }
+  end
+  local sass = list.filter(images, function(image)
+    return image.kind == "sass"
+  end)
+  if #sass ~= 1 then
+    fail.at(
+      fail.field(target.where, "format"),
+      "a cubin holds machine code for one architecture, and '%s' is asked for %s; "
+        .. 'use format = "fatbin", or choose one with supports',
+      target.name,
+      arch.text(images)
+    )
+  end
+  return sass
+end
+
+---@param context Context
+---@param target Resolved
+local function add_embedding(context, target)
+  local folder, file = context.build_dir .. "/embed/" .. target.name, target.products[1].path
+  local source, object = folder .. "/" .. target.embed .. ".c", target.object_dir .. "/" .. target.embed .. ".embed.o"
+  native.write(folder .. "/" .. target.embed .. ".h", (HEADER:gsub("@SYMBOL@", target.embed)))
+  native.write(source, device_code.embedding(target.embed, file))
+  local cc = context:cc()
+  actions.add(context, {
+    kind = "command",
+    verb = "EMBED",
+    owner = target.name,
+    arguments = list.join({ cc.path }, cc.flags, { "-fPIC", "-c", native.INPUTS, "-o", native.OUTPUT }),
+    inputs = { source },
+    implicit = { file, cc.path },
+    outputs = { object },
+  })
+  target.objects, target.provided.includes = { object }, { folder }
+end
+
+---Relocatable sources, with the rdc libraries that they use, linked into one file.
+---@param context Context
+---@param target Resolved
+---@param mode string[]
+local function add_linked(context, target, mode)
+  for _, unit in ipairs(target.units) do
+    compile.unit(context, target, unit)
+  end
+  local link = assert(device_link.plan(context, target))
+  link.object = target.products[1].path
+  link.images = list.filter(images_for(target, link.images), function(image)
+    return image.kind == "sass"
+  end)
+  if not link.images[1] then
+    fail.at(target.where, "'%s' is device-linked, which makes machine code, but only PTX is asked for", target.name)
+  end
+  target.dlink = link
+  device_link.add(context, target, link, mode)
+end
+
+---@param context Context
+---@param target Resolved
+---@param mode string[]
+local function add_single(context, target, mode)
+  local unit = target.units[1]
+  unit.images, unit.lto = images_for(target, unit.images), false
+  local flags = list.join(unit.rdc and { "-rdc=true" } or {}, mode)
+  actions.add(context, {
+    kind = "cuda",
+    verb = "CUDA",
+    owner = target.name,
+    arguments = list.join(nvcc.compile(context, target, unit, flags, {}), compile.language_flags(unit), compile.FILES),
+    seed = compile.seed(context, target),
+    inputs = unit.sources,
+    implicit = context:toolkit().tools,
+    order_only = target.waits_for,
+    outputs = { target.products[1].path },
+  })
+end
+
+---@param context Context
+---@param target Resolved
+function device_code.target(context, target)
+  local format, where = target.format or "fatbin", fail.field(target.where, "sources")
+  local count, all_rdc = #target.objects, true
+  for _, unit in ipairs(target.units) do
+    if unit.language ~= "cuda" then
+      fail.at(where, "device_code takes only CUDA sources, not '%s'", path.shown(context.root, unit.originals[1]))
+    end
+    all_rdc = all_rdc and unit.rdc
+  end
+  local can_link = format == "fatbin" or format == "cubin"
+  if count == 0 then
+    fail.at(where, "device_code '%s' has no source left to build", target.name)
+  elseif can_link and all_rdc then
+    add_linked(context, target, { "-" .. format })
+  elseif count == 1 then
+    add_single(context, target, { "-" .. format })
+  else
+    local advice = can_link and "set rdc = true to link them" or "declare one device_code for each"
+    fail.at(where, "device_code '%s' has %d sources, and makes one %s file; %s", target.name, count, format, advice)
+  end
+  if target.embed then
+    add_embedding(context, target)
+  end
+end
+
+return device_code

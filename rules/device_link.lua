@@ -1,0 +1,196 @@
+-- Where relocatable device code is linked: once, in the first program or shared library above it.
+local actions = require "rules.actions"
+local arch = require "rules.arch"
+local closure = require "rules.closure"
+local fail = require "lua.fail"
+local libs = require "rules.libs"
+local list = require "lua.list"
+local native = require "native"
+local nvcc = require "rules.nvcc"
+local path = require "lua.path"
+local resolve = require "rules.resolve"
+
+local device_link = {}
+
+---@class DeviceLink
+---@field members Resolved[] the targets whose relocatable code it resolves
+---@field prebuilt string[] archives from outside the project, whose code it resolves too
+---@field inputs string[] objects and archives
+---@field images Image[]
+---@field lto boolean
+---@field flags string[] from `device_link_flags`
+---@field object string
+
+---Whether a node's device code is already resolved when a dependant links it.
+---@param node Node
+---@return boolean
+local function is_closed(node)
+  return closure.role(node) == "shared" or (node --[[@as Declared]]).device_link == "self"
+end
+
+---@param target Resolved
+---@return Unit[]
+local function relocatable_units(target)
+  return list.filter(target.units, function(unit)
+    return unit.rdc
+  end)
+end
+
+---The object libraries that archives among `nodes` hold. Linking their objects again would
+---register their device code twice.
+---@param nodes Node[]
+---@return table<Node, true>
+function device_link.archived(nodes)
+  local held = {}
+  for _, node in ipairs(nodes) do
+    for _, holder in
+      ipairs(closure.role(node) == "static" and closure.holders(node --[[@as Resolved]]) or {})
+    do
+      held[holder] = holder ~= node and holder.has_rdc or nil
+    end
+  end
+  return held
+end
+
+---@param link DeviceLink
+---@param target Resolved
+---@param nodes Node[] the open ones below `target`
+local function collect_inputs(link, target, nodes)
+  local archived = device_link.archived(nodes)
+  for _, holder in ipairs(closure.holders(target)) do
+    if holder.has_rdc and not archived[holder] and (holder == target or holder.call == "library") then
+      list.push(link.members, holder)
+      for _, unit in ipairs(relocatable_units(holder)) do
+        list.extend(link.inputs, unit.objects)
+      end
+    end
+  end
+  for _, node in ipairs(nodes) do
+    ---@cast node Resolved
+    local holders = list.filter(closure.role(node) == "static" and closure.holders(node) or {}, function(holder)
+      return holder.has_rdc and holder.call == "library"
+    end)
+    list.extend(link.members, holders)
+    link.inputs[#link.inputs + 1] = holders[1] and node.products[1].path
+  end
+  link.members = list.unique(link.members)
+end
+
+---nvlink leaves out an object that lacks an architecture, and the program then fails at run time.
+---@param context Context
+---@param target Resolved
+---@param images Image[]
+---@param member Resolved
+---@param unit Unit
+local function check_covers(context, target, images, member, unit)
+  for _, wanted in ipairs(images) do
+    local found = list.find(unit.images, function(image)
+      return image.kind == wanted.kind and image.name == wanted.name
+    end)
+    if not found then
+      fail.at(
+        member.where,
+        "'%s' in '%s' is relocatable device code for %s, and lacks %s, which '%s' is linked for; "
+          .. "give both the same architectures, or compile it with rdc = false",
+        path.shown(context.root, unit.originals[1]),
+        member.name,
+        arch.text(unit.images),
+        arch.code(wanted),
+        target.name
+      )
+    end
+  end
+end
+
+---The device link of `target`, or nil when it has no relocatable code to resolve.
+---@param context Context
+---@param target Resolved
+---@return DeviceLink?
+function device_link.plan(context, target)
+  local nodes = list.filter(closure.down_to(target, is_closed), function(node)
+    return not is_closed(node)
+  end)
+  local link = { members = {}, prebuilt = {}, inputs = {}, lto = false, flags = {} }
+  collect_inputs(link, target, nodes)
+  local layers = libs.layers(target, nodes)
+  for _, lib in ipairs((libs.collect(context, layers, target.uses_cuda))) do
+    link.prebuilt[#link.prebuilt + 1] = lib.file and libs.is_relocatable(context, lib.file) and lib.file or nil
+  end
+  link.prebuilt = list.unique(link.prebuilt)
+  if not list.extend(link.inputs, link.prebuilt)[1] then
+    return nil
+  end
+  -- A program that names no architectures takes those of its device code.
+  local follows = link.members[1] and not context:arch_list(target.settings.arch) and not target.settings.constraints[1]
+  link.images = follows and relocatable_units(link.members[1])[1].images
+    or resolve.images(context, target, target.settings)
+  for _, member in ipairs(link.members) do
+    for _, unit in ipairs(relocatable_units(member)) do
+      check_covers(context, target, link.images, member, unit)
+      link.lto = link.lto or unit.lto
+    end
+  end
+  for _, layer in ipairs(list.reversed(layers)) do
+    list.extend(link.flags, layer.device_link_flags)
+  end
+  link.object = target.object_dir .. "/" .. target.name .. ".dlink.o"
+  return link
+end
+
+---Code that two device links of one process hold is registered twice, and the second's kernels fail.
+---@param target Resolved
+function device_link.refuse_shared_members(target)
+  local owners = {}
+  local function claim(key, name, owner)
+    local other = owners[key]
+    if other and other ~= owner then
+      fail.at(
+        fail.field(target.where, "deps"),
+        "the relocatable device code of '%s' would be in both '%s' and '%s', and fail at run time in one; "
+          .. 'link it into only one of them, or make it a library with kind = "shared"',
+        name,
+        other.name,
+        owner.name
+      )
+    end
+    owners[key] = owner
+  end
+  for _, owner in ipairs(list.join({ target }, closure.all(target))) do
+    local link = (owner == target or is_closed(owner)) and owner.dlink or { members = {}, prebuilt = {} }
+    for _, member in ipairs(link.members) do
+      claim(member, member.name, owner)
+    end
+    for _, file in ipairs(link.prebuilt) do
+      claim(file, file, owner)
+    end
+    local is_binary = owner == target or closure.role(owner) == "shared"
+    local inside = closure.down_to(owner, function(node)
+      return closure.role(node) == "shared"
+    end)
+    for _, node in ipairs(is_binary and inside or {}) do
+      if closure.role(node) == "static" and is_closed(node) and node.dlink then
+        claim(node.dlink, node.name, owner)
+      end
+    end
+  end
+end
+
+---@param context Context
+---@param target Resolved
+---@param link DeviceLink
+---@param mode string[] what to make
+function device_link.add(context, target, link, mode)
+  local command = nvcc.device_link(context, link, target.settings, target.where)
+  local kit = context:toolkit()
+  actions.add(context, {
+    kind = "device_link",
+    verb = "DLINK",
+    owner = target.name,
+    arguments = list.join(command, mode, { native.INPUTS, "-o", native.OUTPUT }),
+    inputs = link.inputs,
+    implicit = { kit.nvcc, kit.ccbin.path, native.real_path(kit.bin .. "/nvlink") },
+    outputs = { link.object },
+  })
+end
+
+return device_link

@@ -1,0 +1,203 @@
+-- `find`: installed libraries, through pkg-config or by their files.
+local fail = require "lua.fail"
+local files = require "lua.files"
+local handle = require "lua.handle"
+local host = require "rules.host"
+local libs = require "rules.libs"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local programs = require "rules.programs"
+local quote = require "rules.quote"
+
+local find = {}
+
+---@class Found: Node
+---@field where Where
+---@field pkg_config string[]?
+---@field header string[]?
+---@field lib string[]?
+---@field root string[]?
+---@field optional boolean?
+
+---Sorts another tool's flags into settings, so that each reaches only the tool that it is for.
+---@param compile string[]
+---@param link string[]
+---@return Layer
+function find.layer(compile, link)
+  local layer = { system_includes = {}, defines = {}, host_flags = {}, lib_dirs = {}, libs = {}, link_flags = {} }
+  for i, word in ipairs(compile) do
+    local after_option = compile[i - 1] == "-I" or compile[i - 1] == "-isystem"
+    local folder = after_option and word or word:match("^%-I(.+)") or word:match("^%-isystem(.+)")
+    if folder then
+      folder = path.is_absolute(folder) and path.normal(folder) or folder
+      layer.system_includes[#layer.system_includes + 1] = folder ~= "/usr/include" and folder or nil
+    elseif word:find("^%-D.") then
+      list.push(layer.defines, word:sub(3))
+    elseif word ~= "-I" and word ~= "-isystem" then
+      list.push(layer.host_flags, word)
+    end
+  end
+  for i, word in ipairs(link) do
+    if link[i - 1] == "-Xlinker" or not (word:find("^%-[Ll].") or word:find("^%-Wl,") or word:find("^/")) then
+      list.push(layer.link_flags, word)
+    elseif word:find("^%-L") then
+      list.push(layer.lib_dirs, word:find("^%-L/") and path.normal(word:sub(3)) or word:sub(3))
+    else
+      -- Linker options stay in their place among the libraries, as -Bstatic must.
+      list.push(layer.libs, word:match("^%-l(.+)") or word)
+    end
+  end
+  return layer
+end
+
+---@param context Context
+---@param node Found
+---@return Layer? layer, string? problem
+local function by_pkg_config(context, node)
+  local program = programs.find(native.getenv("PKG_CONFIG") or "pkg-config", context.root)
+  if not program then
+    return nil, "pkg-config is not on PATH"
+  end
+  native.getenv("PKG_CONFIG_SYSROOT_DIR")
+  local search = {}
+  for _, root in ipairs(node.root or {}) do
+    list.push(search, root .. "/lib/pkgconfig", root .. "/lib64/pkgconfig", root .. "/share/pkgconfig")
+  end
+  list.extend(search, list.matches(native.getenv("PKG_CONFIG_PATH") or "", "[^:]+"))
+  local environment = { "PKG_CONFIG_PATH=" .. table.concat(search, ":") }
+  local function ask(option, names)
+    return native.run(list.join({ program, "--print-errors", option }, names), nil, environment)
+  end
+  local built_in = native.getenv("PKG_CONFIG_LIBDIR") or select(2, ask("--variable=pc_path", { "pkg-config" }))
+  for _, folder in ipairs(list.extend(search, list.matches(built_in, "[^:\n]+"))) do
+    for _, package in ipairs(node.pkg_config) do
+      native.watch(path.resolve(context.root, folder .. "/" .. package:match("^[^%s<>=]*") .. ".pc"))
+    end
+  end
+  local status, compile, errors = ask("--cflags", node.pkg_config)
+  if status ~= 0 then
+    return nil, "pkg-config says: " .. programs.complaint(compile, errors)
+  end
+  local _, link = ask("--libs", node.pkg_config)
+  return find.layer(quote.words(compile) or {}, quote.words(link) or {})
+end
+
+---@class Place
+---@field title string
+---@field include_dirs string[]
+---@field lib_dirs string[]
+---@field is_toolkit boolean?
+---@field is_system boolean?
+
+---@param prefix string
+---@return Place
+local function place_of(prefix)
+  local lib_dirs = {
+    prefix .. "/lib",
+    prefix .. "/lib64",
+    prefix .. "/lib/x86_64-linux-gnu",
+    prefix .. "/lib/aarch64-linux-gnu",
+    prefix,
+  }
+  return {
+    title = prefix,
+    include_dirs = { prefix .. "/include", prefix },
+    lib_dirs = lib_dirs,
+    is_system = prefix == "/usr",
+  }
+end
+
+---Where to look. A root that was named is the only place, so that a wrong one is noticed.
+---@param context Context
+---@param node Found
+---@return Place[]
+local function places_of(context, node)
+  local variable = node.name:upper():gsub("%W", "_")
+  local named = native.getenv(variable .. "_ROOT") or native.getenv(variable .. "_HOME")
+  local roots = node.root and node.root[1] and node.root or { named and path.resolve(context.root, named) }
+  if roots[1] then
+    return list.map(roots, place_of)
+  end
+  local places = list.map(list.matches(native.getenv("CMAKE_PREFIX_PATH") or "", "[^:;]+"), function(prefix)
+    return place_of(path.resolve(context.root, prefix))
+  end)
+  local has_toolkit, kit = pcall(context.toolkit, context)
+  if has_toolkit then
+    list.push(
+      places,
+      { title = "the toolkit", include_dirs = kit.include_dirs, lib_dirs = kit.lib_dirs, is_toolkit = true }
+    )
+  end
+  return list.push(
+    places,
+    context:once("system folders", function()
+      local include_dirs, lib_dirs = host.search_dirs(context:host().cxx)
+      return { title = "the compiler's folders", include_dirs = include_dirs, lib_dirs = lib_dirs, is_system = true }
+    end)
+  )
+end
+
+---@param node Found
+---@param place Place
+---@return Layer? layer, string? missing
+local function look_in(node, place)
+  local layer = { system_includes = {}, libs = {} }
+  for _, header in ipairs(node.header or {}) do
+    local folder = list.find(place.include_dirs, function(candidate)
+      return files.probe(candidate .. "/" .. header) == "file"
+    end)
+    if not folder then
+      return nil, header
+    end
+    layer.system_includes[#layer.system_includes + 1] = not (place.is_system or place.is_toolkit) and folder or nil
+  end
+  for _, name in ipairs(node.lib or {}) do
+    local file = libs.search(place.lib_dirs, name)
+    if not file then
+      return nil, "lib" .. name
+    end
+    list.push(layer.libs, file)
+  end
+  return layer
+end
+
+---@param context Context
+---@param node Found
+---@return Layer? layer, string? problem
+local function by_files(context, node)
+  local misses = {}
+  for _, place in ipairs(places_of(context, node)) do
+    local layer, missing = look_in(node, place)
+    if layer then
+      node.uses_cuda = place.is_toolkit
+      return layer
+    end
+    list.push(misses, ("no %s in %s"):format(missing, place.title))
+  end
+  return nil,
+    ("%s; name its prefix with root or %s_ROOT"):format(table.concat(misses, ", "), node.name:upper():gsub("%W", "_"))
+end
+
+---@param context Context
+---@param node Found the checked fields
+---@return table|false
+function find.call(context, node)
+  if not (node.pkg_config or node.header or node.lib) then
+    fail.at(node.where, "find needs pkg_config, header or lib")
+  end
+  node.call, node.deps, node.private_deps = "find", {}, {}
+  local problem
+  if node.pkg_config then
+    node.public, problem = by_pkg_config(context, node)
+  end
+  if not node.public and (node.header or node.lib) then
+    node.public, problem = by_files(context, node)
+  end
+  if not (node.public or node.optional) then
+    fail.at(node.where, "cannot find %s: %s", node.name, problem)
+  end
+  return node.public and handle.of(node) or false
+end
+
+return find

@@ -1,0 +1,179 @@
+-- `generate`: a command that writes files, while building or while configuring.
+local actions = require "rules.actions"
+local description = require "lua.description"
+local fail = require "lua.fail"
+local files = require "lua.files"
+local handle = require "lua.handle"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local programs = require "rules.programs"
+local resolve = require "rules.resolve"
+local sources = require "rules.sources"
+
+local generate = {}
+
+---@class Generator: Node
+---@field where Where its `dir` is the command's working folder
+---@field run (string|Node)[]
+---@field inputs (string|Glob|Node)[]?
+---@field outputs string[]
+---@field when ("build"|"configure")?
+---@field dir string out_dir
+---@field generated string[] its outputs
+---@field headers string[] those outputs that are not compiled
+---@field command string[] `run`, with every path filled in
+---@field reads string[] `inputs` as files, with the program and the targets in `run`
+
+local STAMP_VERSION = "cubuild generator stamp 1"
+
+---@param context Context
+---@param node Generator
+local function choose_name(context, node)
+  local taken = context:once("generator names", function()
+    return {}
+  end)
+  if node.name and taken[node.name] then
+    fail.at(node.where, "the generator '%s' is already declared at %s", node.name, fail.place(taken[node.name].where))
+  end
+  local stem = node.name or node.outputs[1]:gsub("[^%w]+", "_"):gsub("^_?(.-)_?$", "%1"):gsub("^$", "all")
+  local name, count = stem, 1
+  while taken[name] do
+    count = count + 1
+    name = stem .. "_" .. count
+  end
+  node.name, taken[name] = name, node
+end
+
+---Fills in `command` and `reads`. The targets that they name must be resolved.
+---@param node Generator
+local function spell_out(node)
+  local function files_of(item)
+    local made = item.call == "config_header" and { item.path } or resolve.files(item)
+    return made[1] and made or fail.at(node.where, "%s '%s' makes no file to give to a generator", item.call, item.name)
+  end
+  node.command, node.reads = {}, {}
+  for _, word in ipairs(node.run) do
+    if type(word) == "string" then
+      list.push(node.command, (word:gsub(description.OUT_DIR, { [description.OUT_DIR] = node.dir })))
+    else
+      list.extend(node.command, word.products and word.products[1] and { word.products[1].path } or files_of(word))
+      list.extend(node.reads, files_of(word))
+    end
+  end
+  if type(node.run[1]) == "string" then
+    local name = node.command[1]
+    local hint = name:find(" ") and "; one string is one argument, so write a list" or ""
+    node.command[1] = programs.find(name, node.where.dir)
+      or fail.at(fail.field(node.where, "run"), "there is no program '%s'%s", name, hint)
+    list.push(node.reads, node.command[1])
+  end
+  for _, input in ipairs(node.inputs or {}) do
+    list.extend(node.reads, input.call and files_of(input) or files.expand(input, fail.field(node.where, "inputs")))
+  end
+  node.reads = list.unique(node.reads)
+end
+
+---The outputs that exist, and the first entry of `outputs` that has none.
+---@param node Generator
+---@return string[] found, string? missing
+local function existing_outputs(node)
+  local found = {}
+  for _, output in ipairs(node.outputs) do
+    local matches = native.glob(node.dir, output, true)
+    if not matches[1] then
+      return found, output
+    end
+    list.extend(found, matches)
+  end
+  return list.unique(found), nil
+end
+
+---What a run depends on and what it left, as one text.
+---@param node Generator
+---@param outputs string[]
+---@return string
+local function stamp_of(node, outputs)
+  local parts = list.join({ STAMP_VERSION, node.where.dir }, node.command)
+  for _, file in ipairs(list.join(node.reads, outputs)) do
+    list.push(parts, file, native.digest_file(file) or "")
+  end
+  return table.concat(parts, "\n")
+end
+
+---Runs the command, unless it ran with the same inputs and its outputs are as it left them.
+---@param context Context
+---@param node Generator
+local function run_now(context, node)
+  for _, item in ipairs(list.join(node.run, node.inputs)) do
+    if item.call and item.call ~= "config_header" and item.when ~= "configure" then
+      fail.at(node.where, "%s '%s' does not exist yet while configuring", item.call, item.name)
+    end
+  end
+  spell_out(node)
+  list.map(node.reads, native.watch)
+  local stamp_file = ("%s/.cubuild/generated/%s"):format(context.build_dir, node.name)
+  local outputs, missing = existing_outputs(node)
+  if missing or native.read(stamp_file) ~= stamp_of(node, outputs) then
+    native.renew_folder(node.dir)
+    local status, out, errors = native.run(node.command, node.where.dir)
+    if status ~= 0 then
+      fail.at(node.where, "%s failed with status %d: %s", node.command[1], status, programs.complaint(out, errors))
+    end
+    outputs, missing = existing_outputs(node)
+    if missing then
+      fail.at(fail.field(node.where, "outputs"), "%s wrote no '%s' in %s", node.command[1], missing, node.dir)
+    end
+    native.write(stamp_file, stamp_of(node, outputs))
+  end
+  list.map(outputs, native.watch)
+  node.generated = outputs
+end
+
+---@param context Context
+---@param node Generator the checked fields
+---@return table
+function generate.call(context, node)
+  choose_name(context, node)
+  node.call, node.deps, node.private_deps = "generate", {}, {}
+  node.dir = context.build_dir .. "/gen/" .. node.name
+  node.public = { includes = { node.dir } }
+  node.generated = list.map(node.outputs, function(output)
+    if output:find("*", 1, true) and node.when ~= "configure" then
+      fail.at(fail.field(node.where, "outputs"), "a glob such as '%s' in outputs needs when = \"configure\"", output)
+    end
+    return path.resolve(node.dir, output)
+  end)
+  if node.when == "configure" and not context.peeking then
+    run_now(context, node)
+  end
+  node.headers = list.filter(node.generated, function(file)
+    return not sources.LANGUAGES[path.extension(file)]
+  end)
+  list.push(context.generators, node)
+  return handle.of(node, { dir = node.dir, outputs = list.join(node.generated) })
+end
+
+---Adds the action of a generator that runs while building.
+---@param context Context
+---@param node Generator
+function generate.add(context, node)
+  spell_out(node)
+  local arguments = node.command
+  if node.where.dir ~= context.root then
+    local env = programs.find("env", context.root) or fail.at(node.where, "there is no env on PATH")
+    -- env would take a program with = in its path for a variable.
+    local guard = arguments[1]:find("=", 1, true) and { "nice", "-n", "0" } or {}
+    arguments = list.join({ env, "-C", node.where.dir }, guard, arguments)
+  end
+  actions.add(context, {
+    kind = "command",
+    verb = "GEN",
+    owner = node.name,
+    arguments = arguments,
+    inputs = node.reads,
+    outputs = node.generated,
+  })
+end
+
+return generate

@@ -1,0 +1,288 @@
+-- Archives, shared libraries and programs.
+local actions = require "rules.actions"
+local closure = require "rules.closure"
+local device_link = require "rules.device_link"
+local fail = require "lua.fail"
+local files = require "lua.files"
+local host = require "rules.host"
+local libs = require "rules.libs"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local programs = require "rules.programs"
+local resolve = require "rules.resolve"
+local toolkit = require "rules.toolkit"
+
+local link = {}
+
+---What the host linker is given, in this order. Nothing is escaped.
+---@class LinkLine
+---@field compiler Compiler
+---@field inputs string[] objects, and the project's own libraries
+---@field flags string[]
+---@field lib_dirs string[]
+---@field libs Lib[] from outside the project, the CUDA runtime last
+---@field rpath string[]
+---@field cudart ("static"|"shared"|"none")? nil when nothing in it uses CUDA
+
+---Compile flags that need a run-time library or the linker's help.
+local ALSO_FOR_LINK = {
+  "^%-fsanitize",
+  "^%-fopenmp",
+  "^%-pthread$",
+  "^%-%-coverage$",
+  "^%-fprofile%-",
+  "^%-pg$",
+  "^%-flto",
+  "^%-stdlib=",
+  "^%-%-sysroot=",
+  "^%-%-gcc%-toolchain=",
+}
+
+---The loader searches these unasked.
+local SYSTEM_LIB_DIRS = { "^/lib6?4?$", "^/usr/lib6?4?$", "^/lib/[^/]*%-linux%-gnu$", "^/usr/lib/[^/]*%-linux%-gnu$" }
+
+---@param text string
+---@param patterns string[]
+---@return boolean
+local function matches_any(text, patterns)
+  return list.find(patterns, function(pattern)
+    return text:find(pattern)
+  end) ~= nil
+end
+
+---@param target Resolved
+---@param skipped table<Node, true>
+---@return string[]
+local function objects_of(target, skipped)
+  local objects = {}
+  for _, holder in ipairs(closure.holders(target)) do
+    list.extend(objects, not skipped[holder] and holder.objects or nil)
+  end
+  return objects
+end
+
+---Files that a target's user expects beside it: loaded device code, modules, other programs.
+---@param target Resolved
+---@return string[]
+local function companions(target)
+  local made = {}
+  for _, node in ipairs(closure.all(target)) do
+    local role = closure.role(node)
+    if role == "file" or role == "module" or role == "executable" or role == "generate" then
+      list.extend(made, resolve.files(node))
+    end
+  end
+  return made
+end
+
+---The nodes that a link takes. Relocatable code that a shared library holds is taken from there.
+---@param target Resolved
+---@return Node[]
+local function linked_nodes(target)
+  local inside = list.set(closure.down_to(target, function(node)
+    return closure.role(node) == "shared"
+  end))
+  local nodes = list.filter(closure.linked(target), function(node)
+    local holders = closure.role(node) == "static" and closure.holders(node --[[@as Resolved]]) or {}
+    return inside[node] or not list.find(holders, function(holder)
+      return holder.has_rdc
+    end)
+  end)
+  return list.unique(list.extend(
+    nodes,
+    list.filter(closure.all(target), function(node)
+      return node.is_stub
+    end)
+  ))
+end
+
+---@param context Context
+---@param line LinkLine
+---@param needs_device_runtime any
+---@param where Where
+local function add_runtime(context, line, needs_device_runtime, where)
+  local kit = context:toolkit()
+  local function add(...)
+    local file = toolkit.library(kit, { ... }) or fail.at(where, "%s has no %s", kit.title, ...)
+    list.push(line.libs, { argument = file, file = file })
+  end
+  if needs_device_runtime then
+    add("libcudadevrt.a")
+  end
+  if line.cudart == "shared" then
+    add("libcudart.so", "libcudart.so." .. kit.version.major)
+  elseif line.cudart == "static" then
+    add("libcudart_static.a")
+    list.push(line.libs, { argument = "-lrt" }, { argument = "-lpthread" }, { argument = "-ldl" })
+  end
+end
+
+---@param line LinkLine
+---@param layers Layer[] the earliest first
+local function add_flags(line, layers)
+  local implied = {}
+  for _, layer in ipairs(layers) do
+    for _, flag in ipairs(list.join(layer.host_flags, layer.c_flags, layer.cxx_flags)) do
+      implied[#implied + 1] = matches_any(flag, ALSO_FOR_LINK) and flag or nil
+    end
+    list.extend(line.flags, layer.link_flags)
+    list.extend(line.rpath, layer.rpath)
+  end
+  implied = list.filter(list.unique(implied), function(flag)
+    return not list.has(line.flags, flag)
+  end)
+  line.flags = list.join(implied, line.flags)
+end
+
+---@param context Context
+---@param target Resolved
+---@return LinkLine
+local function line_of(context, target)
+  local nodes = linked_nodes(target)
+  local line = { flags = {}, rpath = {}, inputs = { target.dlink and target.dlink.object } }
+  list.extend(line.inputs, objects_of(target, device_link.archived(nodes)))
+  local uses_cuda, has_rdc, only_c = target.dlink ~= nil, target.dlink, true
+  for _, node in ipairs(list.join({ target }, nodes)) do
+    local role = node ~= target and closure.role(node)
+    if role == "static" or role == "shared" then
+      list.push(line.inputs, node.products[1].link or node.products[1].path)
+    end
+    if role == "shared" then
+      -- Relative, so that the build folder can move and installing needs no second link.
+      list.push(line.rpath, target.call == "executable" and "$ORIGIN/../lib" or "$ORIGIN")
+    end
+    uses_cuda, has_rdc = uses_cuda or node.uses_cuda, has_rdc or role == "static" and node.dlink
+    only_c = only_c and not list.find(node.units or {}, function(unit)
+      return unit.language ~= "c"
+    end)
+  end
+  local layers = libs.layers(target, nodes)
+  add_flags(line, list.reversed(layers))
+  line.libs, line.lib_dirs = libs.collect(context, layers, uses_cuda)
+  line.compiler = only_c and not uses_cuda and not line.libs[1] and context:cc() or context:host().cxx
+  if uses_cuda then
+    local choosing = list.find(layers, function(layer)
+      return layer.cudart
+    end)
+    line.cudart = target.settings.cudart or choosing and choosing.cudart or "static"
+    add_runtime(context, line, has_rdc, target.where)
+  end
+  for _, lib in ipairs(line.libs) do
+    local folder = lib.file and lib.file:find("%.so[.%d]*$") and path.folder(lib.file)
+    if folder and path.base(folder) ~= "stubs" and not matches_any(folder, SYSTEM_LIB_DIRS) then
+      list.push(line.rpath, folder)
+    end
+  end
+  line.rpath = list.unique(line.rpath)
+  return line
+end
+
+---One linker option with a value. -Wl would split the value at its commas.
+---@param option string
+---@param value string
+---@return string[]
+local function linker_option(option, value)
+  return value:find(",") and { "-Xlinker", option, "-Xlinker", value } or { ("-Wl,%s,%s"):format(option, value) }
+end
+
+---@param context Context
+---@param target Resolved
+---@param product Product
+local function add_link(context, target, product)
+  local line = line_of(context, target)
+  product.link_line = line
+  local arguments, implicit = list.join({ line.compiler.path }, line.compiler.flags), { line.compiler.path }
+  if product.kind ~= "executable" then
+    list.push(arguments, "-shared")
+    list.extend(arguments, product.kind == "shared" and linker_option("-soname", path.base(product.path)) or nil)
+  end
+  if target.version_script then
+    if not path.under(context.build_dir .. "/gen", target.version_script) then
+      files.expand(target.version_script, fail.field(target.where, "version_script"))
+    end
+    list.extend(arguments, linker_option("--version-script", target.version_script))
+    list.push(implicit, target.version_script)
+  end
+  list.extend(list.push(arguments, "-o", native.OUTPUT, native.INPUTS), line.flags)
+  for _, folder in ipairs(line.lib_dirs) do
+    list.push(arguments, "-L" .. folder)
+  end
+  for _, lib in ipairs(line.libs) do
+    list.push(arguments, lib.argument)
+    implicit[#implicit + 1] = lib.file
+  end
+  for _, folder in ipairs(line.rpath) do
+    list.extend(arguments, linker_option("-rpath", folder))
+  end
+  actions.add(context, {
+    kind = "link",
+    verb = "LINK",
+    owner = target.name,
+    arguments = arguments,
+    inputs = line.inputs,
+    implicit = list.unique(implicit),
+    order_only = companions(target),
+    outputs = { product.path },
+  })
+end
+
+---@param context Context
+---@param target Resolved
+---@param product Product
+local function add_soname_link(context, target, product)
+  local ln = programs.find("ln", context.root) or fail.at(target.where, "soname needs ln, which is not on PATH")
+  actions.add(context, {
+    kind = "command",
+    verb = "SYMLINK",
+    owner = target.name,
+    arguments = { ln, "-sfn", "--", path.base(product.path), native.OUTPUT },
+    inputs = { product.path },
+    outputs = { product.link },
+  })
+end
+
+---@param context Context
+---@param target Resolved
+---@param product Product
+local function add_archive(context, target, product)
+  local ar = context:once("ar", function()
+    return host.ar(context:host())
+  end)
+  local resolved = target.device_link and target.dlink
+  actions.add(context, {
+    kind = "archive",
+    verb = "AR",
+    owner = target.name,
+    -- q keeps two members of one name, and D leaves out times and owners.
+    arguments = list.join({ ar.path }, ar.flags, { "qcsD", native.OUTPUT, native.INPUTS }),
+    inputs = list.extend({ resolved and resolved.object }, objects_of(target, {})),
+    order_only = companions(target),
+    outputs = { product.path },
+  })
+end
+
+---Adds the actions that make a target's products from its objects.
+---@param context Context
+---@param target Resolved
+function link.target(context, target)
+  local is_linked = list.find(target.products, function(product)
+    return product.kind ~= "static"
+  end)
+  if is_linked or target.device_link then
+    target.dlink = device_link.plan(context, target)
+    device_link.refuse_shared_members(target)
+  end
+  if target.dlink then
+    device_link.add(context, target, target.dlink, { "-Xcompiler=-fPIC" })
+  end
+  for _, product in ipairs(target.products) do
+    local add = product.kind == "static" and add_archive or add_link
+    add(context, target, product)
+    if product.link then
+      add_soname_link(context, target, product)
+    end
+  end
+end
+
+return link

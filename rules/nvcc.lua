@@ -1,0 +1,295 @@
+-- nvcc's command lines, and what is refused before they run.
+local arch = require "rules.arch"
+local fail = require "lua.fail"
+local files = require "lua.files"
+local list = require "lua.list"
+local programs = require "rules.programs"
+local quote = require "rules.quote"
+local toolkit = require "rules.toolkit"
+
+local nvcc = {}
+
+local ARCH_OPTIONS = list.set { "-arch", "-code", "-gencode", "--gpu-architecture", "--gpu-code", "--generate-code" }
+
+---Options that cubuild must know about, and how to say them instead.
+local OWNED = {}
+for advice, options in pairs {
+  ["set rdc"] = "-rdc --relocatable-device-code -dc --device-c",
+  ["set lto = true"] = "-dlto --dlink-time-opt -lto --link-time-opt",
+  ["use --cxx or CUDAHOSTCXX"] = "-ccbin --compiler-bindir",
+  ["use device_code"] = "-ptx --ptx -cubin --cubin -fatbin --fatbin -optix-ir --optix-ir",
+  ["give a source group a language"] = "-x --x",
+  ["set cudart"] = "-cudart --cudart",
+  ["cubuild names the outputs"] = "-o --output-file -MF -MD -MMD -M -E -dlink -shared",
+} do
+  for option in options:gmatch("%S+") do
+    OWNED[option] = advice
+  end
+end
+
+---Options whose next argument belongs to another tool.
+local FORWARDING = list.set {
+  "-Xcompiler",
+  "--compiler-options",
+  "-Xptxas",
+  "--ptxas-options",
+  "-Xcudafe",
+  "-Xfatbin",
+  "-Xnvlink",
+  "-Xlinker",
+}
+
+---Calls `visit` with each of nvcc's own options, its name, and its place.
+---@param flags string[]
+---@param visit fun(name: string, at: integer)
+local function each_option(flags, visit)
+  for at, flag in ipairs(flags) do
+    if not FORWARDING[flags[at - 1]] then
+      visit(flag:match("^[^= ]*"), at)
+    end
+  end
+end
+
+---@param flags string[]
+---@param pattern string
+---@return boolean
+local function has_option(flags, pattern)
+  local found = false
+  each_option(flags, function(name)
+    found = found or name:find(pattern) ~= nil
+  end)
+  return found
+end
+
+---@param flags string[]
+---@param where Where
+---@param chosen ArchText?
+---@param arch_only boolean?
+local function refuse_owned(flags, where, chosen, arch_only)
+  each_option(flags, function(name, at)
+    local typed = flags[at] .. (flags[at] == name and ARCH_OPTIONS[name] and " " .. (flags[at + 1] or "") or "")
+    local field = where.line and " in cuda_flags" or ""
+    if ARCH_OPTIONS[name] and chosen then
+      local other = fail.place(chosen.where)
+      fail.at(
+        where,
+        "'%s'%s conflicts with the arch list '%s' (%s); keep only the list",
+        typed,
+        field,
+        chosen.text,
+        other
+      )
+    elseif ARCH_OPTIONS[name] then
+      fail.at(
+        where,
+        "'%s'%s chooses architectures; give them with arch or --arch, which take it as it is",
+        typed,
+        field
+      )
+    elseif OWNED[name] and not arch_only then
+      fail.at(where, "'%s'%s is not for users to give; %s", typed, field, OWNED[name])
+    end
+  end)
+end
+
+---The flags that nvcc takes from the environment.
+---@param context Context
+---@param chosen ArchText?
+---@return string[]
+local function implied_flags(context, chosen)
+  return context:once("nvcc variables", function()
+    local flags = {}
+    for _, name in ipairs { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS" } do
+      local words = programs.env_words(name)
+      refuse_owned(words, { file = name }, chosen, true)
+      list.extend(flags, words)
+    end
+    return flags
+  end)
+end
+
+---Lets nvcc judge `flags`, once for each set of them.
+---@param context Context
+---@param flags string[]
+---@param where Where
+local function ask_nvcc(context, flags, where)
+  local asked, skip = {}, 0
+  for at, flag in ipairs(flags) do
+    -- Before 12.9 a dry run fails with threads.
+    if flag == "-t" or flag == "--threads" then
+      skip = at + 1
+    elseif at > skip and not (flag:find("^%-t=?%d+$") or flag:find("^%-%-threads=")) then
+      list.push(asked, flag)
+    end
+  end
+  context:once("dry run\0" .. table.concat(asked, "\0"), function()
+    local plan, complaint = toolkit.dry_run(context:toolkit(), asked)
+    if not plan then
+      local option = complaint and complaint:match("Unknown option '(.*)'") or ""
+      local hint = option:find(" %-") and "; one string is one argument, so write a list"
+        or option:find("^%-Wl,") and "; it belongs in link_flags"
+        or option:find("^%-[Wfmp]") and "; the host compiler's flags belong in host_flags"
+      fail.at(where, "%s refuses the flags: %s%s", context:toolkit().title, complaint, hint or "")
+    end
+  end)
+end
+
+---@param context Context
+---@param settings Settings
+---@return string[]
+function nvcc.compress_flags(context, settings)
+  local mode = settings.compress
+  if mode == nil then
+    return {}
+  elseif mode == false or mode == "none" then
+    return { "--no-compress" }
+  end
+  local has_modes = mode ~= true and context:toolkit().help:find("--compress-mode", 1, true)
+  return { "-Xfatbin=-compress-all", has_modes and "--compress-mode=" .. mode or nil }
+end
+
+---nvcc has its own spelling for -g and -O, and passes them on.
+---@param context Context
+---@param settings Settings
+---@return string[] own, string[] forwarded
+local function host_flags(context, settings)
+  local own, forwarded, level = {}, {}, nil
+  for _, flag in ipairs(list.join(context:host().ccbin.flags, settings.host_flags)) do
+    if flag:find("^%-O%w*$") then
+      level = flag
+    elseif flag == "-g" then
+      own = { flag }
+    else
+      list.push(forwarded, quote.forward("-Xcompiler", flag))
+    end
+  end
+  if
+    level and not (has_option(settings.cuda_flags, "^%-O%d?$") or has_option(settings.cuda_flags, "^%-%-optimize$"))
+  then
+    list.push(own, level:find("^%-O%d$") and level or quote.forward("-Xcompiler", level))
+  end
+  return own, forwarded
+end
+
+---@param flags string[]
+---@return string[]
+local function without_needless_lineinfo(flags)
+  local debugs = list.has(flags, "-G") or list.has(flags, "--device-debug")
+  return list.filter(flags, function(flag)
+    return not (debugs and (flag == "-lineinfo" or flag == "--generate-line-info"))
+  end)
+end
+
+---The place to blame for a unit's flags: the last that gave any.
+---@param context Context
+---@param target Resolved
+---@param settings Settings
+---@return Where
+local function check_layers(context, target, settings)
+  local chosen, blamed = context:arch_list(settings.arch), target.where
+  for _, layer in ipairs(settings.layers) do
+    if layer.where and layer.cuda_flags and layer.cuda_flags[1] then
+      blamed = fail.field(layer.where, "cuda_flags")
+      refuse_owned(layer.cuda_flags, blamed, chosen)
+    end
+  end
+  local all = list.join(implied_flags(context, chosen), settings.cuda_flags)
+  if not has_option(all, "^%-%-?allow%-unsupported%-compiler$") then
+    context:once("host checked", function()
+      toolkit.check_host(context:toolkit())
+    end)
+  end
+  return blamed
+end
+
+---@param context Context
+---@param where Where
+function nvcc.check_lto(context, where)
+  local kit = context:toolkit()
+  if kit.nvvm and not files.probe(kit.nvvm .. "/lib64/libnvvm.so") then
+    fail.at(where, "lto needs nvvm/lib64/libnvvm.so, which %s lacks (in conda: cuda-nvvm-impl)", kit.title)
+  end
+end
+
+---The start of every nvcc command.
+---@param context Context
+---@return string[]
+function nvcc.command(context)
+  return context:once("nvcc", function()
+    local kit = context:toolkit()
+    quote.check_file(context.build_dir .. "/", nil)
+    return { kit.nvcc, "-ccbin", kit.ccbin.path }
+  end)
+end
+
+---Everything of a CUDA compile but its files.
+---@param context Context
+---@param target Resolved
+---@param unit Unit
+---@param mode string[] such as { "-dc" }
+---@param extra string[] host flags that cubuild adds
+---@return string[]
+function nvcc.compile(context, target, unit, mode, extra)
+  local settings = unit.settings
+  local where = check_layers(context, target, settings)
+  local own, forwarded = host_flags(context, settings)
+  local judged = list.join(arch.flags(unit.images, unit.lto), own, nvcc.compress_flags(context, settings))
+  if settings.std and not has_option(settings.cuda_flags, "^%-%-?std$") then
+    list.push(judged, "-std=" .. settings.std:gsub("^gnu", "c"))
+  end
+  list.extend(judged, without_needless_lineinfo(settings.cuda_flags))
+  ask_nvcc(context, list.join(judged, mode), where)
+  local flags = list.join(nvcc.command(context), judged, forwarded)
+  for _, flag in ipairs(extra) do
+    list.push(flags, quote.forward("-Xcompiler", flag))
+  end
+  for _, flag in ipairs(settings.ptxas_flags) do
+    list.push(flags, quote.forward("-Xptxas", flag))
+  end
+  list.extend(flags, list.map(settings.defines, quote.define))
+  list.extend(flags, quote.includes("-I", settings.includes))
+  return list.join(flags, quote.includes("-isystem", settings.system_includes), mode)
+end
+
+local ALSO_FOR_DEVICE_LINK = list.set {
+  "-G",
+  "--device-debug",
+  "-lineinfo",
+  "--generate-line-info",
+  "-allow-unsupported-compiler",
+  "--allow-unsupported-compiler",
+  "-Wno-deprecated-gpu-targets",
+}
+
+---Everything of a device link but its files.
+---@param context Context
+---@param link DeviceLink
+---@param settings Settings
+---@param where Where
+---@return string[]
+function nvcc.device_link(context, link, settings, where)
+  local flags = list.join(arch.flags(link.images), nvcc.compress_flags(context, settings))
+  local kept = list.filter(list.unique(without_needless_lineinfo(settings.cuda_flags)), function(flag)
+    return ALSO_FOR_DEVICE_LINK[flag] and not (link.lto and (flag == "-G" or flag == "--device-debug"))
+  end)
+  list.extend(flags, kept)
+  if link.lto then
+    nvcc.check_lto(context, where)
+    list.push(flags, "-dlto")
+    for _, flag in ipairs(settings.ptxas_flags) do
+      list.push(flags, quote.forward("-Xptxas", flag))
+    end
+  end
+  -- Only nvcc's own small stub is compiled here, so only flags that shape the object matter.
+  for _, flag in ipairs(list.join(context:host().ccbin.flags, settings.host_flags)) do
+    if flag:find("^%-m") or flag:find("^%-%-sysroot=") or flag:find("^%-%-gcc%-toolchain=") then
+      list.push(flags, quote.forward("-Xcompiler", flag))
+    end
+  end
+  if link.flags[1] then
+    ask_nvcc(context, list.join(flags, link.flags, { "-dc" }), where)
+  end
+  return list.join(nvcc.command(context), flags, link.flags, { "-dlink" })
+end
+
+return nvcc

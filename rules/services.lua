@@ -1,0 +1,74 @@
+-- What a running description can ask of the machine.
+local arch = require "rules.arch"
+local config_header = require "rules.config_header"
+local fail = require "lua.fail"
+local find = require "rules.find"
+local generate = require "rules.generate"
+local handle = require "lua.handle"
+local host = require "rules.host"
+local ready = require "rules.ready"
+local settings = require "lua.settings"
+local version = require "lua.version"
+
+local services = {}
+
+---@param context Context
+---@return table
+local function cuda_object(context)
+  return handle.object("cuda", ready.toolkit_libraries(context), {
+    version = function()
+      return context:toolkit().version
+    end,
+    root = function()
+      return context:toolkit().root
+    end,
+  })
+end
+
+---@param context Context
+---@return table
+local function host_object(context)
+  local function identity(index)
+    return function()
+      return context:once("host identity", function()
+        return { host.identify(context:host().cxx) }
+      end)[index]
+    end
+  end
+  return handle.object("host", {}, { compiler = identity(1), version = identity(2) })
+end
+
+---@param context Context
+---@return Services
+function services.new(context)
+  local calls = {}
+  for name, module in pairs { find = find, config_header = config_header, generate = generate } do
+    calls[name] = function(checked)
+      return module.call(context, checked)
+    end
+  end
+  return {
+    calls = calls,
+    globals = {
+      cuda = cuda_object(context),
+      host = host_object(context),
+      openmp = ready.openmp(context),
+      mpi = ready.mpi(context),
+    },
+    arch = function(scope)
+      return arch.items(context:asked(settings.merge(context:ambient(scope)).arch))
+    end,
+    check_project = function(project)
+      if project.cuda and not context.peeking and not version.range(project.cuda)(context:toolkit().version) then
+        fail.at(
+          fail.field(project.where, "cuda"),
+          "the project needs CUDA %s, and the toolkit is %s; choose another with --toolkit",
+          project.cuda,
+          context:toolkit().title
+        )
+      end
+    end,
+  }
+end
+
+return services
