@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "emit/claim.h"
 #include "emit/regenerate.h"
-#include "emit/response.h"
 #include "emit/syntax.h"
 #include "os/file.h"
 
@@ -154,7 +153,7 @@ static void put_dependencies(Writer *writer, const Action *action) {
     buf_putc(text, '\n');
 }
 
-static bool put_recipe(Writer *writer, const Action *action, Error *err) {
+static void put_recipe(Writer *writer, const Action *action) {
     Arena *arena = writer->emit->arena;
     const Graph *graph = writer->emit->graph;
     const Rule *rule = graph_rule(graph, action);
@@ -164,12 +163,6 @@ static bool put_recipe(Writer *writer, const Action *action, Error *err) {
     strs_sort_unique(&folders);
 
     const char *inputs = join_words(writer, paths_of(writer->emit, action->inputs));
-    if (response_is_needed(graph, action)) {
-        const char *response = response_write(arena, graph, action, err);
-        if (!response)
-            return false;
-        inputs = argument(writer, response);
-    }
     bool seeded = writer->seeded[action->rule];
     buf_printf(&writer->text, "\t$(call start,%s,%s)\n\t$(quiet)$(call rule_%s,%s,%s%s%s)\n",
                argument(writer, str_format(arena, "%s %s", rule->verb, action->label)),
@@ -179,22 +172,19 @@ static bool put_recipe(Writer *writer, const Action *action, Error *err) {
     /* A generator may leave an output with an old date, and would then run at every build. */
     if (rule->kind == RULE_COMMAND)
         buf_printf(&writer->text, "\t@touch -ch %s\n", join_words(writer, outputs));
-    return true;
 }
 
-static bool put_actions(Writer *writer, Error *err) {
+static void put_actions(Writer *writer) {
     const Graph *graph = writer->emit->graph;
     VEC_EACH (action, graph->actions) {
         if (!writer->commands[action->rule])
             put_rule(writer, action->rule);
         put_dependencies(writer, action);
-        if (!put_recipe(writer, action, err))
-            return false;
+        put_recipe(writer, action);
         const char *depfile = graph_depfile(writer->emit->arena, graph, action);
         if (depfile)
             buf_printf(&writer->text, "-include %s\n", spell_name(writer, depfile));
     }
-    return true;
 }
 
 static void put_clean(Writer *writer) {
@@ -298,6 +288,7 @@ bool emit_make(const Emit *emit, Error *err) {
                      .commands = ARENA_ARRAY(emit->arena, const char *, emit->graph->rules.len)};
     writer.call.shell.escape = escape_argument;
     put_preamble(&writer);
-    return put_actions(&writer, err) && put_targets(&writer, err) &&
-           (emit->standalone || put_regeneration(&writer, err)) && write_with_stamps(&writer, err);
+    put_actions(&writer);
+    return put_targets(&writer, err) && (emit->standalone || put_regeneration(&writer, err)) &&
+           write_with_stamps(&writer, err);
 }

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "emit/claim.h"
 #include "emit/regenerate.h"
-#include "emit/response.h"
 #include "emit/syntax.h"
 
 static const char *escape_value(Arena *arena, const char *text) {
@@ -27,16 +26,11 @@ static const Syntax NINJA = {
     .refused_in_depfiles = ";*'&\t\"`<>?^",
 };
 
-/* $in and $out will not do for every action of a rule: these name the parts that differ. */
-typedef struct {
-    bool response, first_output;
-} RuleNeeds;
-
 typedef struct {
     const Emit *emit;
     Buf text;
     bool *seeded;
-    RuleNeeds *needs;
+    bool *names_first; /* by rule: $out would be several files, where the command takes one */
 } Writer;
 
 static void put_name(Writer *writer, const char *before, const char *path) {
@@ -71,9 +65,7 @@ static void put_preamble(Writer *writer) {
 static void put_rule(Writer *writer, uint32_t index) {
     const Rule *rule = &writer->emit->graph->rules.items[index];
     Syntax syntax = NINJA;
-    if (writer->needs[index].response)
-        syntax.inputs = "$inputs";
-    if (writer->needs[index].first_output) {
+    if (writer->names_first[index]) {
         syntax.output = "$first";
         syntax.depfile = "$first.d";
     }
@@ -83,12 +75,12 @@ static void put_rule(Writer *writer, uint32_t index) {
                escape_value(writer->emit->arena, rule->verb));
     if (syntax_has_depfile(rule))
         buf_printf(&writer->text, "  deps = gcc\n%s",
-                   writer->needs[index].first_output ? "" : "  depfile = $out.d\n");
+                   writer->names_first[index] ? "" : "  depfile = $out.d\n");
     if (rule->kind == RULE_COMMAND)
         buf_puts(&writer->text, "  restat = 1\n");
 }
 
-static bool put_action(Writer *writer, const Action *action, Error *err) {
+static void put_action(Writer *writer, const Action *action) {
     const Emit *emit = writer->emit;
     const Graph *graph = emit->graph;
     Buf *text = &writer->text;
@@ -105,19 +97,12 @@ static bool put_action(Writer *writer, const Action *action, Error *err) {
 
     if (writer->seeded[action->rule])
         put_word(writer, "seed", action->seed);
-    if (writer->needs[action->rule].first_output) {
+    if (writer->names_first[action->rule]) {
         const char *depfile = graph_depfile(emit->arena, graph, action);
         put_word(writer, "first", graph_path(graph, action->outputs.items[0]));
         if (depfile)
             buf_printf(text, "  depfile = %s\n", syntax_spell(emit, &NINJA.shell, depfile));
     }
-    if (writer->needs[action->rule].response) {
-        const char *response = response_write(emit->arena, graph, action, err);
-        if (!response)
-            return false;
-        put_word(writer, "inputs", response);
-    }
-    return true;
 }
 
 static bool names_output(const Rule *rule) {
@@ -128,23 +113,19 @@ static bool names_output(const Rule *rule) {
 }
 
 /* Each rule stands before its first action. */
-static bool put_actions(Writer *writer, Error *err) {
+static void put_actions(Writer *writer) {
     const Graph *graph = writer->emit->graph;
-    writer->needs = ARENA_ARRAY(writer->emit->arena, RuleNeeds, graph->rules.len);
-    VEC_EACH (action, graph->actions) {
-        RuleNeeds *needs = &writer->needs[action->rule];
-        needs->response |= response_is_needed(graph, action);
-        needs->first_output |= action->outputs.len > 1 && names_output(graph_rule(graph, action));
-    }
+    writer->names_first = ARENA_ARRAY(writer->emit->arena, bool, graph->rules.len);
+    VEC_EACH (action, graph->actions)
+        if (action->outputs.len > 1 && names_output(graph_rule(graph, action)))
+            writer->names_first[action->rule] = true;
     bool *written = ARENA_ARRAY(writer->emit->arena, bool, graph->rules.len);
     VEC_EACH (action, graph->actions) {
         if (!written[action->rule])
             put_rule(writer, action->rule);
         written[action->rule] = true;
-        if (!put_action(writer, action, err))
-            return false;
+        put_action(writer, action);
     }
-    return true;
 }
 
 static void put_targets(Writer *writer) {
@@ -207,8 +188,7 @@ bool emit_ninja(const Emit *emit, Error *err) {
         return false;
     Writer writer = {emit, emit_begin(emit, "ninja"), .seeded = syntax_seeded_rules(emit)};
     put_preamble(&writer);
-    if (!put_actions(&writer, err))
-        return false;
+    put_actions(&writer);
     put_targets(&writer);
     return (emit->standalone || put_regeneration(&writer, err)) &&
            emit_write(emit, "build.ninja", &writer.text, err);
