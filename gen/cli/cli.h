@@ -7,6 +7,7 @@
 typedef int CommandMain(Arena *arena, const Options *options);
 
 CommandMain cli_arch;
+CommandMain cli_gen;
 
 /* Creates the build folder and takes its lock (os/lock.h), after waiting for another cubuild if
  * need be. Fails, creating nothing, where there is no description. */

@@ -13,6 +13,8 @@ typedef struct {
 static const CommandEntry COMMANDS[] = {
     {"build", "[TARGET...]", "configure if needed, then build (the default command)",
      TAKES_PROJECT | TAKES_RUNNER, NULL},
+    {"gen", "ninja|make|cmake", "write build.ninja, a Makefile or CMakeLists.txt",
+     TAKES_PROJECT | TAKES_STANDALONE, cli_gen},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",
      TAKES_PROJECT | TAKES_JSON, cli_arch},
 };

@@ -12,21 +12,15 @@ Buf emit_begin(const Emit *emit, const char *format) {
     return text;
 }
 
-bool emit_may_write(const Emit *emit, const char *name, Error *err) {
-    const char *path = path_join(emit->arena, emit->graph->build_dir, name);
-    Bytes old;
-    if (!file_exists(path))
-        return true;
-    if (!file_read(emit->arena, path, &old, err))
-        return false;
-    return str_starts(old.data, MARK) ||
-           error_set(err, STATUS_USAGE,
-                     "cubuild did not write %s, so it will not replace it; move it away, or "
-                     "choose another build folder with -B",
-                     path);
-}
-
 bool emit_write(const Emit *emit, const char *name, const Buf *text, Error *err) {
     const char *path = path_join(emit->arena, emit->graph->build_dir, name);
-    return emit_may_write(emit, name, err) && file_update(path, buf_bytes(text), err);
+    Bytes old = bytes_of(MARK);
+    if (file_exists(path) && !file_read(emit->arena, path, &old, err))
+        return false;
+    if (!str_starts(old.data, MARK))
+        return error_set(err, STATUS_USAGE,
+                         "cubuild did not write %s, so it will not replace it; move it away, or "
+                         "choose another build folder with -B",
+                         path);
+    return file_update(path, buf_bytes(text), err);
 }

@@ -9,17 +9,17 @@ typedef struct {
     Graph *graph;
     const char *program; /* cubuild's own path */
     bool standalone;     /* never run `program` */
-    Strs settings;       /* files that change when the build folder's configuration does */
 } Emit;
 
 bool emit_ninja(const Emit *emit, Error *err);
 bool emit_make(const Emit *emit, Error *err);
+/* CMake wants targets, which the graph no longer knows. `project` comes from rules/cmake/. */
+bool emit_cmake(const Emit *emit, Bytes project, Error *err);
 
 /* The comment that starts an emitted file, and marks it as ours. */
 Buf emit_begin(const Emit *emit, const char *format);
-/* Fails when the build folder has a file of this name without that mark. */
-bool emit_may_write(const Emit *emit, const char *name, Error *err);
-/* Leaves the file untouched when it has this text already. */
+/* Fails when the build folder has a file of this name without that mark. Leaves the file untouched
+ * when it has this text already. */
 bool emit_write(const Emit *emit, const char *name, const Buf *text, Error *err);
 
 #endif

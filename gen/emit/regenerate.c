@@ -13,8 +13,6 @@ static void add_input(Arena *arena, Strs *inputs, const char *path) {
 
 Strs regenerate_inputs(const Emit *emit) {
     Strs inputs = {0};
-    VEC_EACH (path, emit->settings)
-        add_input(emit->arena, &inputs, *path);
     VEC_EACH (watch, emit->graph->watches) {
         if (watch->kind == WATCH_FILE)
             add_input(emit->arena, &inputs, watch->subject);
