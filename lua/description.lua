@@ -1,6 +1,7 @@
 -- Runs cubuild.lua and its subdirs, and collects what they declare.
 local check = require "lua.check"
 local fail = require "lua.fail"
+local fields = require "lua.fields"
 local files = require "lua.files"
 local handle = require "lua.handle"
 local list = require "lua.list"
@@ -64,12 +65,13 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field globals table<string, any> `cuda`, `host` and the ready dependencies
 ---@field calls table<string, fun(checked: table): any> `find`, `config_header` and `generate`
 ---@field arch fun(scope: Scope): string[]
+---@field file_of fun(target: Declared): string?
 ---@field check_project fun(project: Project)
 
 ---@param request Request
 ---@return Description
 function description.new(request)
-  local name = path.base(request.root):gsub("[^%w_.+-]", "_")
+  local name = path.base(request.root):gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_"):gsub("^$", "project")
   local state = { request = request, project = { name = name }, texts = {} }
   state.options, state.profiles, state.targets, state.by_name = {}, {}, {}, {}
   return state
@@ -77,18 +79,14 @@ end
 
 ---The innermost line of a description that is running.
 ---@param self Description
----@return Where?
-function description.here(self)
-  for level = 2, math.maxinteger do
-    local frame = debug.getinfo(level, "Sl")
-    if not frame then
-      break
-    elseif self.texts[frame.source] then
-      local text = self.texts[frame.source]
-      return { file = frame.source:sub(2), line = frame.currentline, dir = self.scope.dir, text = text }
-    end
+---@return Where
+local function here(self)
+  local level = 2
+  while not self.texts[debug.getinfo(level, "S").source] do
+    level = level + 1
   end
-  return nil
+  local frame = debug.getinfo(level, "Sl")
+  return { file = frame.source:sub(2), line = frame.currentline, dir = self.scope.dir, text = self.texts[frame.source] }
 end
 
 ---The layers of `defaults` that hold in a scope, the outermost first.
@@ -143,7 +141,7 @@ local function table_calls(self, services)
   for _, call in ipairs { "executable", "library", "device_code" } do
     calls[call] = function(target)
       targets.declare(self, call, target, self.scope)
-      return handle.of(target)
+      return handle.of(target, { path = services.file_of(target) })
     end
   end
   for name, call in pairs(services.calls) do
@@ -179,11 +177,11 @@ local function run_file(self, api, dir, where)
   return table.unpack(results, 1, results.n)
 end
 
----The calls that take one string.
+---The calls of fields.functions.
 ---@param self Description
 ---@param api table<string, any>
----@return table<string, { type: string, run: fun(value: any, where: Where): any }>
-local function string_calls(self, api)
+---@return table<string, fun(value: any, where: Where): any>
+local function simple_calls(self, api)
   local function subdir(dir, where)
     local scope = self.scope
     while scope do
@@ -210,12 +208,12 @@ local function string_calls(self, api)
     return version.parse(text) or fail.at(where, "'%s' is no version; write one such as \"12.8\"", text)
   end
   return {
-    subdir = { type = "path", run = subdir },
-    glob = { type = "patterns", run = glob },
-    exists = { type = "path", run = exists },
-    read_file = { type = "path", run = files.text },
-    path = { type = "path", run = path.normal },
-    version = { type = "string", run = parse_version },
+    subdir = subdir,
+    glob = glob,
+    exists = exists,
+    read_file = files.text,
+    path = path.normal,
+    version = parse_version,
   }
 end
 
@@ -225,7 +223,7 @@ end
 local function config_object(self, services)
   local function noting(read)
     return function()
-      local scope, where = self.scope, description.here(self)
+      local scope, where = self.scope, here(self)
       while scope do
         scope.config_read, scope = scope.config_read or where, scope.parent
       end
@@ -246,19 +244,21 @@ end
 ---@param self Description
 ---@param services Services
 function description.run(self, services)
+  ---@type table<string, any>
   local api = { out_dir = description.OUT_DIR, config = config_object(self, services) }
   for name, value in pairs(services.globals) do
     api[name] = value
   end
   for name, call in pairs(table_calls(self, services)) do
     api[name] = native.keep_caller(function(raw)
-      return call(check.shape(name, raw, description.here(self)))
+      return call(check.shape(name, raw, here(self)))
     end)
   end
-  for name, call in pairs(string_calls(self, api)) do
+  for name, call in pairs(simple_calls(self, api)) do
     api[name] = native.keep_caller(function(raw)
-      local where, field = description.here(self), { name = name, type = call.type }
-      return call.run(types.all[call.type].read(raw, { field = field, where = where }), where)
+      local where, known = here(self), fields.functions[name]
+      local field = { name = name, type = known.type, doc = known.doc }
+      return call(types.all[known.type].read(raw, { field = field, where = where, shape = check.shape }), where)
     end)
   end
   run_file(self, api, self.request.root, nil)

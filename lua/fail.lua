@@ -46,8 +46,9 @@ end
 ---@param where Where?
 ---@param format string
 ---@param ... any
+---@return any never so that it can follow an `or`
 function fail.at(where, format, ...)
-  error((where and fail.place(where) .. ": " or "") .. format:format(...), 0)
+  return error((where and fail.place(where) .. ": " or "") .. format:format(...), 0)
 end
 
 ---Edits, counting a swap of neighbours as one.

@@ -134,7 +134,7 @@ shape("find", "cubuild.Dependency|false", "Finds an installed library, for deps.
   field("optional", "boolean", "Return false when it is missing."),
 })
 
-shape("config_header", "cubuild.Dependency", "Writes a header from values, for deps.", {
+shape("config_header", "cubuild.ConfigHeader", "Writes a header from values, for deps.", {
   field("input", "path", "A template with @NAME@. Without one, each value becomes a #define."),
   field("output", "output", "The header's name, as #include gives it.", { required = true }),
   field("values", "values", "Names and their values."),
@@ -156,5 +156,21 @@ shape("group", nil, "Sources with settings of their own.", {
   field("fallback", "sources", "Sources to build when the group is left out."),
   field("provides", "symbol", "Defines NAME=1 and NAME_ARCHS for the target and its dependants when built."),
 }, fields.settings)
+
+---A call that takes one value, read as a field of its `type` is.
+---@class SimpleCall
+---@field type string
+---@field returns string
+---@field doc string
+
+---@type table<string, SimpleCall>
+fields.functions = {
+  subdir = { type = "path", returns = "any ...", doc = "Runs a folder's cubuild.lua, and returns what it returns." },
+  glob = { type = "patterns", returns = "string[]", doc = "The absolute paths that match. There may be none." },
+  exists = { type = "path", returns = "boolean", doc = "Whether a file or folder exists." },
+  read_file = { type = "path", returns = "string", doc = "A file's text." },
+  path = { type = "path", returns = "string", doc = "The absolute path, which means the same in any file." },
+  version = { type = "string", returns = "cubuild.Version", doc = "A version to compare with cuda.version." },
+}
 
 return fields

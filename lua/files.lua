@@ -16,6 +16,7 @@ function files.expand(pattern, where)
     end
     return found
   end
+  ---@cast pattern string
   local kind = native.kind(pattern)
   if kind ~= "file" then
     local shown = path.shown(where.dir, pattern)

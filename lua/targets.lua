@@ -11,7 +11,7 @@ local targets = {}
 ---@field where Where?
 ---@field deps Node[]
 ---@field private_deps Node[]
----@field public Layer? what it gives to its dependants
+---@field public public Layer? what it gives to its dependants
 ---@field generated string[]? files that must exist before its dependants compile
 ---@field load (fun(node: Node, where: Where))? fills in a ready dependency on its first use
 ---@field uses_cuda boolean? its dependants need the toolkit's headers and runtime

@@ -27,7 +27,7 @@ end
 ---@param b Version|string
 ---@return integer order negative, zero or positive
 local function compare(a, b)
-  local sides = { a, b }
+  local sides = { a, b } ---@type any[]
   for i, side in ipairs(sides) do
     sides[i] = getmetatable(side) == meta and side or type(side) == "string" and version.parse(side)
     if not sides[i] then

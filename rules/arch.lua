@@ -84,7 +84,7 @@ end
 
 ---@param text string
 ---@param prefix "sm"|"compute"|""
----@return string? name
+---@return string name or nil
 local function name_after(text, prefix)
   return text:match("^" .. prefix .. (prefix == "" and "" or "_?") .. "([1-9]%d%d?[af]?)$")
 end

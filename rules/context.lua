@@ -33,10 +33,9 @@ function Context.new(request, peeking)
 end
 
 ---The result of `compute`, which runs only the first time for each key.
----@generic T
 ---@param key any
----@param compute fun(): T
----@return T
+---@param compute function
+---@return any
 function Context:once(key, compute)
   if self.known[key] == nil then
     self.known[key] = compute() or false
@@ -55,6 +54,15 @@ end
 function Context:cc()
   return self:once("cc", function()
     return host.cc(self:host())
+  end)
+end
+
+---The folders that the C++ compiler searches unasked.
+---@return { include_dirs: string[], lib_dirs: string[] }
+function Context:system_dirs()
+  return self:once("system folders", function()
+    local include_dirs, lib_dirs = host.search_dirs(self:host().cxx)
+    return { include_dirs = include_dirs, lib_dirs = lib_dirs }
   end)
 end
 

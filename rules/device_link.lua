@@ -168,6 +168,7 @@ function device_link.refuse_shared_members(target)
       return closure.role(node) == "shared"
     end)
     for _, node in ipairs(is_binary and inside or {}) do
+      ---@cast node Resolved
       if closure.role(node) == "static" and is_closed(node) and node.dlink then
         claim(node.dlink, node.name, owner)
       end

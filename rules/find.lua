@@ -2,7 +2,6 @@
 local fail = require "lua.fail"
 local files = require "lua.files"
 local handle = require "lua.handle"
-local host = require "rules.host"
 local libs = require "rules.libs"
 local list = require "lua.list"
 local native = require "native"
@@ -129,13 +128,13 @@ local function places_of(context, node)
       { title = "the toolkit", include_dirs = kit.include_dirs, lib_dirs = kit.lib_dirs, is_toolkit = true }
     )
   end
-  return list.push(
-    places,
-    context:once("system folders", function()
-      local include_dirs, lib_dirs = host.search_dirs(context:host().cxx)
-      return { title = "the compiler's folders", include_dirs = include_dirs, lib_dirs = lib_dirs, is_system = true }
-    end)
-  )
+  local system = context:system_dirs()
+  return list.push(places, {
+    title = "the compiler's folders",
+    include_dirs = system.include_dirs,
+    lib_dirs = system.lib_dirs,
+    is_system = true,
+  })
 end
 
 ---@param node Found

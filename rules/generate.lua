@@ -15,8 +15,8 @@ local generate = {}
 
 ---@class Generator: Node
 ---@field where Where its `dir` is the command's working folder
----@field run (string|Node)[]
----@field inputs (string|Glob|Node)[]?
+---@field run (string|Resolved)[] any node may stand for its files
+---@field inputs any[]? paths, globs and nodes
 ---@field outputs string[]
 ---@field when ("build"|"configure")?
 ---@field dir string out_dir

@@ -8,9 +8,13 @@ local toolkit = require "rules.toolkit"
 
 local libs = {}
 
+local C_LIBRARY = list.set { "c", "m", "dl", "rt", "pthread" }
+local LINKER_INPUTS = list.set { "a", "o", "so", "ld", "lds", "ver", "version", "syms" }
+
 ---@class Lib
 ---@field argument string what the linker is given
 ---@field file string? the file that it means, where that is known
+---@field is_system boolean? the compiler finds it unasked
 
 ---The layers that bear on a link, each dependant's before those of its dependencies.
 ---@param target Resolved
@@ -48,6 +52,13 @@ end
 
 ---@param context Context
 ---@param name string
+---@return string?
+local function search_system(context, name)
+  return not C_LIBRARY[name] and libs.search(context:system_dirs().lib_dirs, name) or nil
+end
+
+---@param context Context
+---@param name string
 ---@param folders string[]
 ---@param uses_cuda boolean?
 ---@param where Where?
@@ -62,10 +73,35 @@ local function locate(context, name, folders, uses_cuda, where)
     return { argument = name }
   end
   local file = libs.search(folders, name)
-  local in_toolkit = not file
-    and uses_cuda
-    and toolkit.library(context:toolkit(), { "lib" .. name .. ".so", "lib" .. name .. ".a" })
-  return { argument = in_toolkit or "-l" .. name, file = file or in_toolkit or nil }
+  local names = { "lib" .. name .. ".so", "lib" .. name .. ".a" }
+  local in_toolkit = not file and uses_cuda and toolkit.library(context:toolkit(), names)
+  if in_toolkit then
+    return { argument = in_toolkit, file = in_toolkit }
+  end
+  return { argument = "-l" .. name, file = file or search_system(context, name), is_system = not file }
+end
+
+---The files that raw link flags name, such as libraries and linker scripts. A change to one must
+---link again.
+---@param context Context
+---@param flags string[]
+---@param folders string[]
+---@return string[]
+function libs.named_by_flags(context, flags, folders)
+  local parts = list.matches(table.concat(flags, "\n"), "[^\n,=]+")
+  local searched = list.map(parts, function(part)
+    return part:find("^%-L.") and path.resolve(context.root, part:sub(3))
+  end)
+  list.extend(searched, folders)
+  return list.map(parts, function(part)
+    local name = part:match("^%-l(.+)")
+    if name then
+      return libs.search(searched, name) or search_system(context, name)
+    end
+    -- Other files that flags name, such as a map, may be outputs.
+    local file = not part:find("^%-") and path.resolve(context.root, part)
+    return file and LINKER_INPUTS[path.extension(file)] and native.kind(file) == "file" and file
+  end)
 end
 
 ---The libraries of `layers` in link order, and the folders to search.

@@ -135,14 +135,15 @@ local function add_flags(line, layers)
   line.flags = list.join(implied, line.flags)
 end
 
+---What linking `target` takes.
 ---@param context Context
 ---@param target Resolved
 ---@return LinkLine
-local function line_of(context, target)
+function link.line(context, target)
   local nodes = linked_nodes(target)
   local line = { flags = {}, rpath = {}, inputs = { target.dlink and target.dlink.object } }
   list.extend(line.inputs, objects_of(target, device_link.archived(nodes)))
-  local uses_cuda, has_rdc, only_c = target.dlink ~= nil, target.dlink, true
+  local uses_cuda, has_rdc, only_c = target.dlink ~= nil, target.dlink ~= nil, true
   for _, node in ipairs(list.join({ target }, nodes)) do
     local role = node ~= target and closure.role(node)
     if role == "static" or role == "shared" then
@@ -152,7 +153,7 @@ local function line_of(context, target)
       -- Relative, so that the build folder can move and installing needs no second link.
       list.push(line.rpath, target.call == "executable" and "$ORIGIN/../lib" or "$ORIGIN")
     end
-    uses_cuda, has_rdc = uses_cuda or node.uses_cuda, has_rdc or role == "static" and node.dlink
+    uses_cuda, has_rdc = uses_cuda or node.uses_cuda, has_rdc or role == "static" and node.dlink ~= nil
     only_c = only_c and not list.find(node.units or {}, function(unit)
       return unit.language ~= "c"
     end)
@@ -162,14 +163,15 @@ local function line_of(context, target)
   line.libs, line.lib_dirs = libs.collect(context, layers, uses_cuda)
   line.compiler = only_c and not uses_cuda and not line.libs[1] and context:cc() or context:host().cxx
   if uses_cuda then
-    local choosing = list.find(layers, function(layer)
-      return layer.cudart
+    -- A program that does not choose follows its libraries, and so shares their runtime.
+    local chosen = list.map(list.join({ target }, nodes), function(node)
+      return node.settings and node.settings.cudart
     end)
-    line.cudart = target.settings.cudart or choosing and choosing.cudart or "static"
+    line.cudart = chosen[1] or "static"
     add_runtime(context, line, has_rdc, target.where)
   end
   for _, lib in ipairs(line.libs) do
-    local folder = lib.file and lib.file:find("%.so[.%d]*$") and path.folder(lib.file)
+    local folder = lib.file and not lib.is_system and lib.file:find("%.so[.%d]*$") and path.folder(lib.file)
     if folder and path.base(folder) ~= "stubs" and not matches_any(folder, SYSTEM_LIB_DIRS) then
       list.push(line.rpath, folder)
     end
@@ -190,7 +192,7 @@ end
 ---@param target Resolved
 ---@param product Product
 local function add_link(context, target, product)
-  local line = line_of(context, target)
+  local line = link.line(context, target)
   product.link_line = line
   local arguments, implicit = list.join({ line.compiler.path }, line.compiler.flags), { line.compiler.path }
   if product.kind ~= "executable" then
@@ -221,7 +223,7 @@ local function add_link(context, target, product)
     owner = target.name,
     arguments = arguments,
     inputs = line.inputs,
-    implicit = list.unique(implicit),
+    implicit = list.unique(list.extend(implicit, libs.named_by_flags(context, line.flags, line.lib_dirs))),
     order_only = companions(target),
     outputs = { product.path },
   })

@@ -115,7 +115,7 @@ end
 local function ask_nvcc(context, flags, where)
   local asked, skip = {}, 0
   for at, flag in ipairs(flags) do
-    -- Before 12.9 a dry run fails with threads.
+    -- The dry run of an older nvcc fails with threads.
     if flag == "-t" or flag == "--threads" then
       skip = at + 1
     elseif at > skip and not (flag:find("^%-t=?%d+$") or flag:find("^%-%-threads=")) then
@@ -203,7 +203,7 @@ local function check_layers(context, target, settings)
 end
 
 ---@param context Context
----@param where Where
+---@param where Where?
 function nvcc.check_lto(context, where)
   local kit = context:toolkit()
   if kit.nvvm and not files.probe(kit.nvvm .. "/lib64/libnvvm.so") then

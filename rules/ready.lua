@@ -53,7 +53,7 @@ function ready.locate(context, library)
     -- Wheels have only the name with a version.
     file = file or native.glob(folder, name .. ".*")[1]
   end
-  for _, folder in ipairs(not file and library.is_stub and select(2, host.search_dirs(kit.ccbin)) or {}) do
+  for _, folder in ipairs(not file and library.is_stub and context:system_dirs().lib_dirs or {}) do
     file = file or files.probe(folder .. "/" .. name .. ".1") and folder .. "/" .. name .. ".1"
   end
   return file, not file and name or nil

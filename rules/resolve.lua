@@ -44,10 +44,11 @@ local resolve = {}
 ---@field object_dir string
 ---@field dlink DeviceLink? the device link of its linked products, if they need one
 
+---The files that a target makes.
 ---@param context Context
 ---@param target Declared
 ---@return Product[]
-local function products_of(context, target)
+function resolve.products(context, target)
   local name, build = target.output or target.name, context.build_dir
   if target.call == "executable" then
     return { { kind = "executable", path = build .. "/bin/" .. name } }
@@ -188,7 +189,7 @@ end
 ---@param target Resolved
 local function resolve_target(context, target)
   target.object_dir = context.build_dir .. "/obj/" .. target.name
-  target.products, target.waits_for, target.units, target.objects = products_of(context, target), {}, {}, {}
+  target.products, target.waits_for, target.units, target.objects = resolve.products(context, target), {}, {}, {}
   target.ambient = context:ambient(target.scope)
   local own = target.public and { target.public, target } or { target }
   local layers = list.join(target.ambient, inherit(target), own)

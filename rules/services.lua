@@ -7,6 +7,7 @@ local generate = require "rules.generate"
 local handle = require "lua.handle"
 local host = require "rules.host"
 local ready = require "rules.ready"
+local resolve = require "rules.resolve"
 local settings = require "lua.settings"
 local version = require "lua.version"
 
@@ -57,6 +58,10 @@ function services.new(context)
     },
     arch = function(scope)
       return arch.items(context:asked(settings.merge(context:ambient(scope)).arch))
+    end,
+    file_of = function(target)
+      local product = resolve.products(context, target)[1]
+      return product and product.path
     end,
     check_project = function(project)
       if project.cuda and not context.peeking and not version.range(project.cuda)(context:toolkit().version) then

@@ -153,7 +153,7 @@ function place(self, entries, groups, named)
     if not is_path and entry.entries then
       place_group(self, entry --[[@as Group]], groups)
     else
-      self.generators[#self.generators + 1] = not is_path and entry.call and entry or nil
+      self.generators[#self.generators + 1] = not is_path and entry.call and entry --[[@as Generator]] or nil
       for _, file in ipairs(files_of(self, entry)) do
         local chain = chains[file]
         order[#order + 1] = not chain and file or nil
@@ -207,8 +207,8 @@ local function fill_batches(self)
     if language and by_chain[chain] == nil then
       by_chain[chain] = (not chain.groups[2] or is_built(self, chain.groups)) and {}
     end
-    local batches = language and by_chain[chain]
-    if batches then
+    local batches = by_chain[chain]
+    if language and batches then
       if not batches[language] then
         batches[language] = { groups = chain.groups, language = language, files = {} }
         list.push(self.batches, batches[language])

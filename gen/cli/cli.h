@@ -6,7 +6,7 @@
 
 typedef int CommandMain(Arena *arena, const Options *options);
 
-CommandMain cli_arch;
+CommandMain cli_arch, cli_doctor, cli_init;
 CommandMain cli_gen;
 
 /* Creates the build folder and takes its lock (os/lock.h), after waiting for another cubuild if

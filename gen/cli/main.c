@@ -1,5 +1,6 @@
 /* Picks the command and hands over to it. */
 #include "cli/cli.h"
+#include "cli/configure.h"
 
 #include <stdio.h>
 
@@ -17,9 +18,14 @@ static const CommandEntry COMMANDS[] = {
      TAKES_PROJECT | TAKES_STANDALONE, cli_gen},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",
      TAKES_PROJECT | TAKES_JSON, cli_arch},
+    {"init", "", "write a description for the sources in this folder", TAKES_FOLDERS | TAKES_TYPES,
+     cli_init},
+    {"doctor", "", "check the host compiler, the toolkit, the driver and the GPUs",
+     TAKES_FOLDERS | TAKES_TOOLS, cli_doctor},
 };
 
-static void print_help(const CommandEntry *command, bool named) {
+static void print_help(Arena *arena, const CommandEntry *command, bool named,
+                       const Options *options) {
     if (named) {
         printf("usage: cubuild %s [OPTIONS] %s\n\n%s\n", command->name, command->arguments,
                command->summary);
@@ -30,6 +36,8 @@ static void print_help(const CommandEntry *command, bool named) {
     }
     puts("\nOptions:");
     options_print_help(command->groups);
+    if (command->groups & TAKES_CONFIGURATION)
+        configure_print(arena, options, "rules.commands.help");
 }
 
 /* Finds the command that `args` name, and takes its name out of them. */
@@ -54,7 +62,7 @@ static int run(Arena *arena, Strs args) {
     if (options.version)
         puts("cubuild " CUBUILD_VERSION);
     else if (options.help)
-        print_help(command, named);
+        print_help(arena, command, named, &options);
     else if (!named && options.words.len && !command->main)
         return STATUS_USAGE;
     else

@@ -47,6 +47,8 @@ static const Option OPTIONS[] = {
     {NULL, "--json", NULL, SWITCH, TAKES_JSON, FIELD(json), "print JSON"},
     {NULL, "--zero", NULL, SWITCH, TAKES_ZERO, FIELD(zero),
      "with stats: start the counts again after showing them"},
+    {NULL, "--types", NULL, SWITCH, TAKES_TYPES, FIELD(types),
+     "write nothing; print the description's types for editors"},
     {"-h", "--help", NULL, SWITCH, 0, FIELD(help), "show this help"},
     {NULL, "--version", NULL, SWITCH, 0, FIELD(version), "show cubuild's version"},
 };

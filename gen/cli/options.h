@@ -19,7 +19,7 @@ typedef struct {
     int jobs;
     bool keep_going, dry_run, verbose, explain, no_cache;
 
-    bool standalone, json, zero, help, version;
+    bool standalone, json, zero, types, help, version;
 } Options;
 
 /* Each option belongs to a group, and each command takes some groups. */
@@ -31,6 +31,7 @@ enum {
     TAKES_STANDALONE = 1 << 4,
     TAKES_JSON = 1 << 5,
     TAKES_ZERO = 1 << 6,
+    TAKES_TYPES = 1 << 7,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

@@ -1,5 +1,7 @@
 -- The project's own options, for `cubuild --help`.
 local configure = require "rules.configure"
+local description = require "lua.description"
+local native = require "native"
 local options = require "lua.options"
 
 local command = {}
@@ -8,6 +10,9 @@ local command = {}
 ---@param request Request
 ---@return string
 function command.run(request)
+  if not native.kind(request.root .. "/" .. description.FILE) then
+    return ""
+  end
   local context, problem = configure.peek(request)
   local text = options.help(context.description.options)
   if problem then

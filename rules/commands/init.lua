@@ -1,0 +1,157 @@
+-- `cubuild init`: a description for the sources in a folder.
+local description = require "lua.description"
+local fail = require "lua.fail"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local survey = require "rules.survey"
+
+local command = {}
+
+local FIRST_SOURCE = [[
+#include <cstdio>
+
+__global__ void greet() {
+    printf("Hello from thread %d\n", threadIdx.x);
+}
+
+int main() {
+    greet<<<1, 4>>>();
+    cudaError_t launched = cudaGetLastError();
+    cudaError_t status = launched != cudaSuccess ? launched : cudaDeviceSynchronize();
+    if (status != cudaSuccess)
+        fprintf(stderr, "%s\n", cudaGetErrorString(status));
+    return status != cudaSuccess;
+}
+]]
+
+local ARCH_NOTE = [[
+  -- With no list, the build is for this machine's GPU. To choose:
+  -- arch = { "sm_80", "sm_90+ptx" },
+]]
+
+---@param text string
+---@return string
+local function quoted(text)
+  return ("%q"):format(text)
+end
+
+---One `key = value,` line, or nothing for an empty list.
+---@param key string
+---@param items string[] as Lua
+---@return string
+local function field(key, items)
+  local joined = table.concat(items, ", ")
+  if #items <= 1 then
+    return items[1] and ("  %s = %s,\n"):format(key, joined) or ""
+  elseif #joined > 80 then
+    return ("  %s = {\n    %s,\n  },\n"):format(key, table.concat(items, ",\n    "))
+  end
+  return ("  %s = { %s },\n"):format(key, joined)
+end
+
+---Globs for `files`: one for each top folder and extension, so that new files are picked up.
+---@param files string[]
+---@return string[]
+local function globs_of(files)
+  return list.unique(list.map(files, function(file)
+    local top = file:match("^[^/]+/")
+    return (top and top .. "**/*." or "*.") .. path.extension(file)
+  end))
+end
+
+---The `sources` and `exclude` lines that name `files` and none of `unwanted`.
+---@param found Survey
+---@param files string[]
+---@param unwanted string[]? nil to name the files one by one
+---@return string
+local function source_fields(found, files, unwanted)
+  local patterns = unwanted and globs_of(files) or files
+  local items = list.map(patterns, quoted)
+  for _, file in ipairs(found.as_cuda) do
+    if list.has(files, file) then
+      list.push(items, ('{ %s, language = "cuda" }'):format(quoted(file)))
+    end
+  end
+  if not unwanted and #files == 1 then
+    items = { items[#items] }
+  end
+  local excluded = list.filter(unwanted or {}, function(file)
+    return list.has(patterns, globs_of({ file })[1])
+  end)
+  return field("sources", items) .. field("exclude", list.map(excluded, quoted))
+end
+
+---A target name like `wanted` that is not taken yet.
+---@param taken table<string, true>
+---@param wanted string
+---@return string line
+local function name_field(taken, wanted)
+  local stem = wanted:gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_")
+  local name, count = stem, 1
+  while taken[name] do
+    count = count + 1
+    name = stem .. "_" .. count
+  end
+  taken[name] = true
+  return field("name", { quoted(name) })
+end
+
+---@param found Survey
+---@param project string
+---@return string[]
+local function targets_of(found, project)
+  local taken, deps = { all = true, clean = true }, field("deps", found.deps)
+  if #found.mains <= 1 then
+    local all = list.join(found.mains, found.others)
+    local body = name_field(taken, project) .. source_fields(found, all, found.included) .. deps
+    local public = list.has(found.includes, "include") and '  public = { includes = "include" },\n' or ""
+    return { found.mains[1] and "executable {\n" .. body .. "}\n" or "library {\n" .. body .. public .. "}\n" }
+  end
+  local parts = {}
+  for _, main in ipairs(found.mains) do
+    local stem = path.base(main):match("^(.*)%.")
+    local name = stem == "main" and main:match("([^/]+)/[^/]*$") or stem
+    local uses = found.others[1] and field("deps", { "common" }) or deps
+    list.push(parts, "executable {\n" .. name_field(taken, name) .. source_fields(found, { main }) .. uses .. "}\n")
+  end
+  if found.others[1] then
+    local body = name_field(taken, "common")
+      .. source_fields(found, found.others, list.join(found.mains, found.included))
+    table.insert(parts, 1, "local common = library {\n" .. body .. deps .. "}\n")
+  end
+  return parts
+end
+
+---@param found Survey
+---@param project string
+---@return string
+function command.describe(found, project)
+  local defaults = ARCH_NOTE
+    .. field("std", { quoted("c++17") })
+    .. field("includes", list.map(found.includes, quoted))
+    .. field("rdc", { found.rdc and "true" or nil })
+    .. field("cuda_flags", { found.lambdas and quoted("--extended-lambda") or nil })
+  local head = { ("project { name = %s }\n"):format(quoted(project)), "defaults {\n" .. defaults .. "}\n" }
+  return table.concat(list.extend(head, targets_of(found, project)), "\n")
+end
+
+---@param request Request
+---@return string
+function command.run(request)
+  local file = request.root .. "/" .. description.FILE
+  if request.words[1] then
+    fail.at(nil, "init takes no arguments; name another folder with -C")
+  elseif native.kind(file) then
+    fail.at(nil, "%s exists already", file)
+  end
+  local found, written = survey.read(request.root), description.FILE
+  if not (found.mains[1] or found.others[1] or native.kind(request.root .. "/main.cu")) then
+    native.write(request.root .. "/main.cu", FIRST_SOURCE)
+    found.mains, written = { "main.cu" }, written .. " and main.cu"
+  end
+  native.write(file, command.describe(found, description.new(request).project.name))
+  return ("Wrote %s. Run cubuild to build.\n"):format(written)
+end
+
+return command
