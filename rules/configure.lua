@@ -2,10 +2,12 @@
 local Context = require "rules.context"
 local closure = require "rules.closure"
 local compile = require "rules.compile"
+local compile_commands = require "rules.compile_commands"
 local description = require "lua.description"
 local device_code = require "rules.device_code"
 local fail = require "lua.fail"
 local generate = require "rules.generate"
+local install = require "rules.install.plan"
 local link = require "rules.link"
 local list = require "lua.list"
 local native = require "native"
@@ -64,6 +66,9 @@ function configure.plan(request)
   local context = Context.new(request)
   description.run(context.description, services.new(context))
   context:ambient(nil)
+  if not context.description.targets[1] then
+    native.note("cubuild: " .. description.FILE .. " declares no target")
+  end
   for _, declared in ipairs(context.description.targets) do
     add_target(context, resolve.target(context, declared))
   end
@@ -75,6 +80,8 @@ function configure.plan(request)
       end
     end
   end
+  install.plan(context)
+  compile_commands.write(context)
   return context
 end
 

@@ -1,0 +1,298 @@
+-- Programs and libraries as CMake targets. Each gets its settings and its link line resolved, so
+-- that CMake's own order of merging cannot change them.
+local Text = require "rules.cmake.text"
+local arch = require "rules.arch"
+local closure = require "rules.closure"
+local compiling = require "rules.cmake.compiling"
+local interface = require "rules.interface"
+local list = require "lua.list"
+local nvcc = require "rules.nvcc"
+local path = require "lua.path"
+local resolve = require "rules.resolve"
+local usage = require "rules.cmake.usage"
+
+local targets = {}
+
+---One CMake target, while it is put together.
+---@class Draft
+---@field name string
+---@field kind string
+---@field units Unit[]
+---@field sources string[]
+---@field properties table<string, string?>
+---@field own table<string, string[]> list properties, by the keys of COMMANDS
+---@field given table<string, string[]> the same, for its dependants
+
+local FOR_COMPILING = { "includes", "system_includes", "defines", "cuda_flags", "c_flags", "cxx_flags", "ptxas_flags" }
+
+local COMMANDS = {
+  { "includes", "target_include_directories" },
+  { "system_includes", "target_include_directories", "SYSTEM" },
+  { "defines", "target_compile_definitions" },
+  { "options", "target_compile_options" },
+  { "lib_dirs", "target_link_directories" },
+  { "libraries", "target_link_libraries" },
+  { "link_options", "target_link_options" },
+}
+
+---@param kind string
+---@return string
+local function declaration(kind)
+  return kind == "executable" and "add_executable" or "add_library"
+end
+
+---The values under PRIVATE, PUBLIC and INTERFACE, each list in its own order.
+---@param own string[]
+---@param given string[]
+---@return string[][]
+local function scoped(own, given)
+  local groups, next_given = {}, 1
+  local function add(scope, value)
+    groups[#groups + 1] = (not groups[1] or groups[#groups][1] ~= scope) and { scope } or nil
+    list.push(groups[#groups], value)
+  end
+  for _, value in ipairs(own) do
+    local is_given = given[next_given] == value
+    add(is_given and "PUBLIC" or "PRIVATE", value)
+    next_given = next_given + (is_given and 1 or 0)
+  end
+  for at = next_given, #given do
+    add("INTERFACE", given[at])
+  end
+  return groups
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param draft Draft
+local function write(project, target, draft)
+  local text, head = project.text, { draft.name }
+  head[2] = draft.kind ~= "executable" and draft.kind:upper() or nil
+  local is_part = draft.kind == "object" and draft.name ~= project:name_of(target)
+  head[#head + 1] = (target.default == false or is_part) and draft.kind ~= "interface" and "EXCLUDE_FROM_ALL" or nil
+  text:call(declaration(draft.kind), head, { draft.sources[1] and draft.sources })
+  for _, command in ipairs(COMMANDS) do
+    local groups = scoped(draft.own[command[1]] or {}, draft.given[command[1]] or {})
+    if groups[1] then
+      text:call(command[2], { draft.name, command[3] }, groups)
+    end
+  end
+  local properties = list.map(list.keys(draft.properties), function(name)
+    return { name, draft.properties[name] }
+  end)
+  if properties[1] then
+    text:call("set_target_properties", { draft.name, "PROPERTIES" }, properties)
+  end
+  local needed = list.join(target.waits_for, { target.version_script })
+  for _, unit in ipairs(draft.units) do
+    list.extend(needed, unit.originals)
+  end
+  for _, node in ipairs(is_part and {} or closure.all(target)) do
+    local role = closure.role(node)
+    local is_companion = role == "file" or role == "module" or role == "executable" or role == "generate"
+    list.extend(needed, is_companion and resolve.files(node) or nil)
+  end
+  project:wait_for(draft.name, needed)
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param name string
+---@param kind string
+---@param units Unit[]
+---@return Draft
+local function draft_of(project, target, name, kind, units)
+  local draft = { name = name, kind = kind, units = units, sources = {}, properties = {}, own = {}, given = {} }
+  for _, unit in ipairs(units) do
+    list.extend(draft.sources, project:sources(unit))
+    for _, object in ipairs(kind == "object" and unit.objects or {}) do
+      project.objects[object] = Text.objects_of(name)
+    end
+  end
+  if units[1] then
+    draft.own = compiling.units(project.context, target, units, draft.properties)
+  end
+  return draft
+end
+
+---CMake sets architectures for a whole target, so each source group becomes an object library.
+---@param project CMakeProject
+---@param target Resolved
+---@return Unit[] those left for the target itself
+local function write_parts(project, target)
+  local parts, inline = {}, {}
+  local by_settings = { [target.settings] = not target.products[2] and inline or nil }
+  for _, unit in ipairs(target.units) do
+    if not by_settings[unit.settings] then
+      by_settings[unit.settings] = {}
+      list.push(parts, by_settings[unit.settings])
+    end
+    list.push(by_settings[unit.settings], unit)
+  end
+  for number, units in ipairs(parts) do
+    write(project, target, draft_of(project, target, project:name_of(target) .. ".part" .. number, "object", units))
+  end
+  return inline
+end
+
+---The objects among `files` that other CMake targets compile.
+---@param project CMakeProject
+---@param draft Draft
+---@param files string[]
+---@return string[]
+local function foreign_objects(project, draft, files)
+  return list.unique(list.map(files, function(file)
+    return project.objects[file] ~= Text.objects_of(draft.name) and project.objects[file]
+  end))
+end
+
+---The project's libraries in `line`. One that `is_open` refuses passes on nothing for compiling.
+---@param project CMakeProject
+---@param draft Draft
+---@param line LinkLine
+---@param is_open fun(name: string): any
+---@return string[]
+local function libraries_of(project, draft, line, is_open)
+  local names = list.map(line.inputs, function(file)
+    local name = project.products[file]
+    return name and name ~= draft.name and (is_open(name) and name or Text.under("LINK_ONLY", { name }))
+  end)
+  return list.extend(names, usage.libraries(project.context, line))
+end
+
+---Whether all that a library passes on is among `settings` anyway.
+---@param project CMakeProject
+---@param name string
+---@param settings Settings
+---@return boolean
+local function agrees(project, name, settings)
+  for _, key in ipairs(FOR_COMPILING) do
+    local present = list.set(settings[key])
+    for _, value in ipairs(project.passed_on[name][key]) do
+      if not present[value] then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param draft Draft
+---@return string[] link options
+local function set_device_link(project, target, draft)
+  local link, context = assert(target.dlink), project.context
+  -- One property serves compiling and linking. Under LTO, compiling has turned it off.
+  local flags = draft.properties.CUDA_ARCHITECTURES == "OFF" and arch.flags(link.images)
+    or compiling.architectures(draft.properties, link.images)
+  local bare = setmetatable({ images = {} }, { __index = link })
+  list.extend(flags, compiling.own_flags(context, nvcc.device_link(context, bare, target.settings, target.where)))
+  table.remove(flags) -- -dlink
+  return { Text.under("DEVICE_LINK", usage.options(flags)) }
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param product Product
+---@param draft Draft
+local function set_linking(project, target, product, draft)
+  local line, properties = assert(product.link_line), draft.properties
+  list.extend(draft.sources, foreign_objects(project, draft, line.inputs))
+  draft.own.libraries = libraries_of(project, draft, line, function(name)
+    return agrees(project, name, target.settings)
+  end)
+  draft.own.lib_dirs, draft.own.link_options = list.map(line.lib_dirs, Text.check), usage.link_options(line)
+  if target.version_script then
+    local flags = { "-Xlinker", "--version-script=" .. target.version_script }
+    list.push(draft.own.link_options, Text.under("HOST_LINK", usage.options(flags)))
+    properties.LINK_DEPENDS = target.version_script
+  end
+  properties.BUILD_RPATH = line.rpath[1] and table.concat(list.map(line.rpath, Text.check), ";")
+  properties.INSTALL_RPATH = target.install and properties.BUILD_RPATH or nil
+  properties.LINKER_LANGUAGE = line.compiler == project.context:host().cxx and "CXX" or "C"
+  properties.CUDA_RESOLVE_DEVICE_SYMBOLS = line.cudart and "OFF"
+  properties.CUDA_RUNTIME_LIBRARY = line.cudart and "None"
+end
+
+---@param product Product
+---@param draft Draft
+local function set_file_name(product, draft)
+  local file, properties = path.base(product.path), draft.properties
+  local stem = file:match("^lib(.+)%.[as]o?$")
+  if product.link then
+    stem = path.base(product.link):match("^lib(.+)%.so$")
+    local version = file:sub(1, #stem + 7) == "lib" .. stem .. ".so." and file:sub(#stem + 8)
+    properties.SOVERSION = version or Text.refuse(file, "a soname that is not libNAME.so.VERSION")
+  elseif product.kind == "executable" then
+    stem = file
+  elseif not stem then
+    stem, properties.PREFIX = file:match("^(.+)%.so$"), ""
+  end
+  properties.OUTPUT_NAME = stem ~= draft.name and Text.check(stem) or nil
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param product Product?
+---@param draft Draft
+local function set_interface(project, target, product, draft)
+  local given = interface.of(project.context, target, product)
+  local options = usage.compile_options(given.settings)
+  draft.given = compiling.lists(project.context, given.settings, given.uses_cuda, options)
+  draft.given.libraries = list.join(
+    foreign_objects(project, draft, given.line.inputs),
+    libraries_of(project, draft, given.line, function(name)
+      return agrees(project, name, given.settings)
+    end)
+  )
+  draft.given.lib_dirs, draft.given.link_options = given.line.lib_dirs, usage.link_options(given.line)
+  project.passed_on[draft.name] = given.settings
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@param product Product
+---@param draft Draft
+local function set_product(project, target, product, draft)
+  project.products[product.path], project.makers[product.path] = draft.name, draft.name
+  if product.link then
+    project.products[product.link] = draft.name
+  end
+  set_file_name(product, draft)
+  if product.link_line then
+    set_linking(project, target, product, draft)
+  else
+    for _, holder in ipairs(closure.holders(target)) do
+      list.extend(draft.sources, foreign_objects(project, draft, holder.objects))
+    end
+    draft.properties.LINKER_LANGUAGE = not draft.units[1] and "CXX" or nil
+  end
+  if target.dlink and (product.link_line or target.device_link) then
+    draft.properties.CUDA_RESOLVE_DEVICE_SYMBOLS = "ON"
+    draft.own.link_options = list.join(draft.own.link_options, set_device_link(project, target, draft))
+    draft.properties.POSITION_INDEPENDENT_CODE = "ON"
+  end
+end
+
+---@param project CMakeProject
+---@param target Resolved
+function targets.write(project, target)
+  local inline, name = write_parts(project, target), project:name_of(target)
+  for number = 1, math.max(#target.products, 1) do
+    local product = target.products[number]
+    local kind = product and product.kind or inline[1] and "object" or "interface"
+    local draft = draft_of(project, target, number > 1 and name .. "_" .. kind or name, kind, inline)
+    if product then
+      set_product(project, target, product, draft)
+    end
+    if kind ~= "executable" and kind ~= "module" then
+      set_interface(project, target, product, draft)
+    end
+    write(project, target, draft)
+    local alias = project.context.description.project.name .. "::" .. target.name .. draft.name:sub(#name + 1)
+    project.text:call(declaration(kind), { alias, "ALIAS", draft.name })
+  end
+end
+
+return targets

@@ -1,0 +1,111 @@
+-- Settings and link lines as the values of CMake's target properties.
+local Text = require "rules.cmake.text"
+local list = require "lua.list"
+local path = require "lua.path"
+local quote = require "rules.quote"
+
+local usage = {}
+
+usage.LANGUAGES = { c = "C", ["c++"] = "CXX", cuda = "CUDA" }
+
+---The libraries that FindCUDAToolkit has a target for, by the name of their file.
+local TOOLKIT_TARGETS = {
+  ["libcuda.so"] = "cuda_driver",
+  ["libnvidia-ml.so"] = "nvml",
+  ["libcudart_static.a"] = "cudart_static",
+}
+for name in ("cudart cublas cublasLt cufft curand cusolver cusparse nvrtc"):gmatch("%S+") do
+  TOOLKIT_TARGETS["lib" .. name .. ".so"] = name
+end
+
+---CUDA::cudart_static brings these itself.
+local RUNTIME_NEEDS = list.set { "-lrt", "-lpthread", "-ldl" }
+
+---CMake drops repeated options, so an option and its separate value become one. Of options that
+---are repeated whole, the last is the one to keep.
+---@param flags string[]
+---@return string[]
+function usage.options(flags)
+  local groups = {}
+  for at, flag in ipairs(flags) do
+    local before = flags[at - 1]
+    local is_value = before and (not flag:find("^%-") or before:find("^%-X%a+$") or before:find("^%-%-%a+%-options$"))
+    groups[#groups + 1] = not is_value and {} or nil
+    list.push(groups[#groups], Text.check(flag))
+  end
+  local options = list.map(groups, function(group)
+    return group[2] and "SHELL:" .. table.concat(list.map(group, function(word)
+      return word:find("[^%w_.,+=:-]") and '"' .. word:gsub('[\\"]', "\\%0") .. '"' or word
+    end), " ") or group[1]
+  end)
+  return list.reversed(list.unique(list.reversed(options)))
+end
+
+---Whether nvcc and the host compilers can all be given a macro in the same words.
+---@param define string
+---@return boolean
+function usage.is_plain(define)
+  return not define:find("[^%w_.+=/-]")
+end
+
+---The options for one language's sources: `flags`, and the macros that are not plain.
+---@param language string
+---@param flags string[]
+---@param defines string[]
+---@return string?
+function usage.for_language(language, flags, defines)
+  local odd = list.map(defines, function(define)
+    return not usage.is_plain(define) and (language == "cuda" and quote.define(define) or "-D" .. define)
+  end)
+  local condition = ("$<COMPILE_LANGUAGE:%s>"):format(usage.LANGUAGES[language])
+  return Text.under(condition, usage.options(list.join(flags, odd)))
+end
+
+---The compile options that public settings give to dependants.
+---@param settings Settings
+---@return string[]
+function usage.compile_options(settings)
+  local for_nvcc = list.map(settings.host_flags, function(flag)
+    return flag ~= "-g" and not flag:find("^%-O") and quote.forward("-Xcompiler", flag)
+  end)
+  for _, flag in ipairs(settings.ptxas_flags) do
+    list.push(for_nvcc, quote.forward("-Xptxas", flag))
+  end
+  local flags = { c = settings.c_flags, ["c++"] = settings.cxx_flags, cuda = list.join(settings.cuda_flags, for_nvcc) }
+  return list.map(list.keys(flags), function(language)
+    return usage.for_language(language, flags[language], settings.defines)
+  end)
+end
+
+---@param line LinkLine
+---@return string[]
+function usage.link_options(line)
+  return { Text.under("HOST_LINK", usage.options(line.flags)) }
+end
+
+---The libraries from outside the project. Those of the toolkit are left for CMake to find.
+---@param context Context
+---@param line LinkLine
+---@return string[]
+function usage.libraries(context, line)
+  local kit = line.cudart and context:toolkit()
+  local folders, items = list.set(kit and list.join(kit.lib_dirs, kit.stub_dirs) or {}), {}
+  for _, lib in ipairs(line.libs) do
+    if lib.file == lib.argument and folders[path.folder(lib.file)] then
+      local name = path.base(lib.file)
+      list.push(items, TOOLKIT_TARGETS[name] and "CUDA::" .. TOOLKIT_TARGETS[name] or usage.toolkit_file(lib.file))
+    elseif not (RUNTIME_NEEDS[lib.argument] and line.cudart == "static") then
+      list.push(items, Text.check(lib.argument))
+    end
+  end
+  return items
+end
+
+---@param file string
+---@return string
+function usage.toolkit_file(file)
+  local folder = path.base(path.folder(file)) == "stubs" and "/stubs/" or "/"
+  return Text.variable("CUDAToolkit_LIBRARY_DIR") .. folder .. path.base(file)
+end
+
+return usage

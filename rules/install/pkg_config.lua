@@ -1,0 +1,92 @@
+-- A pkg-config file for each installed library, and one for the project. They can be moved with
+-- the prefix.
+local list = require "lua.list"
+local path = require "lua.path"
+local toolkit = require "rules.toolkit"
+
+local pkg_config = {}
+
+local TEMPLATE = [[
+# Written by cubuild.
+prefix=${pcfiledir}/../..
+libdir=${prefix}/lib
+includedir=${prefix}/include
+
+Name: %s
+Description: %s
+Version: %s
+]]
+
+---@param word string
+---@return string
+local function escape(word)
+  return (word:gsub("[%s\\'\"#{}]", "\\%0"))
+end
+
+---@param context Context
+---@param installation Installation
+---@param export Export
+---@return string[]
+local function compile_flags(context, installation, export)
+  local settings, flags = export.settings, {}
+  local kit = export.uses_cuda and toolkit.host_includes(context:toolkit()) or {}
+  for _, folder in ipairs(list.join(settings.includes, settings.system_includes, kit)) do
+    list.push(flags, installation.is_header_folder[folder] and "-I${includedir}" or escape("-I" .. folder))
+  end
+  for _, define in ipairs(settings.defines) do
+    list.push(flags, escape("-D" .. define))
+  end
+  return list.extend(list.unique(flags), list.map(settings.host_flags, escape))
+end
+
+---@param export Export
+---@return string[]
+local function link_flags(export)
+  local line, flags = export.line, { "-L${libdir}" }
+  for _, library in ipairs(list.join({ export }, export.libraries)) do
+    local product = library.product
+    local file = product and path.base(product.link or product.path)
+    -- Beside a shared library, -l would never find the archive.
+    local is_hidden = product and product.kind == "static" and library.target.products[2]
+    if file then
+      list.push(flags, is_hidden and "${libdir}/" .. escape(file) or escape("-l" .. file:match("^lib(.+)%.")))
+    end
+  end
+  local rest = list.join(line.flags)
+  for _, folder in ipairs(line.lib_dirs) do
+    list.push(rest, "-L" .. folder)
+  end
+  for _, lib in ipairs(line.libs) do
+    list.push(rest, lib.argument)
+  end
+  for _, folder in ipairs(line.rpath) do
+    list.push(rest, "-Wl,-rpath," .. folder)
+  end
+  return list.extend(flags, list.map(rest, escape))
+end
+
+---@param context Context
+---@param installation Installation
+---@return table<string, string> texts by their paths under the prefix
+function pkg_config.files(context, installation)
+  local project, texts, names = context.description.project, {}, {}
+  local function add(name, description, ...)
+    local head = TEMPLATE:format(name, description, project.version or "0")
+    texts[("lib/pkgconfig/%s.pc"):format(name)] = head .. table.concat({ ... }, "\n") .. "\n"
+  end
+  for _, export in ipairs(installation.exports) do
+    add(
+      export.name,
+      ("The %s library of %s"):format(export.target.name, project.name),
+      "Cflags: " .. table.concat(compile_flags(context, installation, export), " "),
+      "Libs: " .. table.concat(link_flags(export), " ")
+    )
+    names[#names + 1] = export.target.install and export.name == export.target.name and export.name or nil
+  end
+  if not texts[("lib/pkgconfig/%s.pc"):format(project.name)] then
+    add(project.name, "All libraries of " .. project.name, "Requires: " .. table.concat(list.reversed(names), ", "))
+  end
+  return texts
+end
+
+return pkg_config

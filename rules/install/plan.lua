@@ -1,0 +1,181 @@
+-- What `cubuild install` builds and copies. The list of copies is saved for gen/cli/install.c.
+local actions = require "rules.actions"
+local closure = require "rules.closure"
+local cmake_package = require "rules.install.cmake_package"
+local device_link = require "rules.device_link"
+local fail = require "lua.fail"
+local host = require "rules.host"
+local interface = require "rules.interface"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local pkg_config = require "rules.install.pkg_config"
+local resolve = require "rules.resolve"
+local sources = require "rules.sources"
+
+local install = {}
+
+---The graph's name for all that must be built first. No description can give a target this name.
+local TARGET = "install/files"
+---The saved list starts with this. Each field of it ends in a zero byte.
+local FORMAT = "cubuild install list 1"
+
+---One way to link an installed library.
+---@class Export: Interface
+---@field name string
+---@field target Resolved
+---@field product Product? none for a library of headers
+---@field libraries Export[] the other installed libraries that it links, in order
+
+---@class Installation
+---@field targets Resolved[] those with install = true, and those that they cannot do without
+---@field exports Export[]
+---@field header_folders string[] whose headers go to include/
+---@field is_header_folder table<string, true>
+
+---@param context Context
+---@param product Product
+---@return string path under the prefix
+function install.destination(context, product)
+  local folder = product.kind == "executable" and "bin"
+    or product.kind == "device_code" and "share/" .. context.description.project.name
+    or "lib"
+  return folder .. "/" .. path.base(product.path)
+end
+
+---In any other folder, only files with a header's extension are headers.
+---@param folder string
+---@return boolean
+function install.is_all_headers(folder)
+  return path.base(folder) == "include"
+end
+
+---@param context Context
+---@param target Resolved
+---@return Export[]
+local function exports_of(context, target)
+  local exports = {}
+  for number = 1, target.call == "library" and math.max(#target.products, 1) or 0 do
+    local product = target.products[number]
+    if not (product and product.kind == "module") then
+      local export = interface.of(context, target, product) --[[@as Export]]
+      export.target, export.product = target, product
+      export.name = number > 1 and target.name .. "_" .. product.kind or target.name
+      list.push(exports, export)
+    end
+  end
+  return exports
+end
+
+---@param context Context
+---@return Installation
+function install.choose(context)
+  local wanted, by_file, exports, owners = {}, {}, {}, {}
+  for _, target in ipairs(context.targets) do
+    wanted[target] = target.install or nil
+    for _, product in ipairs(target.products) do
+      owners[product.link or product.path] = target
+    end
+  end
+  -- Dependants come first here, so each target is marked before it is looked at.
+  for _, target in ipairs(list.reversed(context.targets)) do
+    for _, node in ipairs(wanted[target] and closure.all(target) or {}) do
+      local role = closure.role(node)
+      wanted[node] = wanted[node] or role == "shared" or role == "module" or role == "file" or nil
+    end
+    for _, export in ipairs(wanted[target] and list.reversed(exports_of(context, target)) or {}) do
+      table.insert(exports, 1, export)
+      by_file[export.product and (export.product.link or export.product.path) or export] = export
+      for _, file in ipairs(export.line.inputs) do
+        if not owners[file] then
+          local problem = "'%s' cannot be installed: its users would need loose objects; use a static library"
+          fail.at(target.where, problem, target.name)
+        end
+        wanted[owners[file]] = true
+      end
+    end
+  end
+
+  local folders = {}
+  for _, export in ipairs(exports) do
+    export.libraries = list.map(export.line.inputs, function(file)
+      return by_file[file] ~= export and by_file[file]
+    end)
+    for _, folder in ipairs(list.join(export.settings.includes, export.settings.system_includes)) do
+      local is_ours = path.under(context.root, folder .. "/") or path.under(context.build_dir, folder)
+      folders[#folders + 1] = is_ours and folder or nil
+    end
+  end
+  local targets = list.filter(context.targets, function(target)
+    return wanted[target]
+  end)
+  folders = list.unique(folders)
+  return { targets = targets, exports = exports, header_folders = folders, is_header_folder = list.set(folders) }
+end
+
+---An archive of relocatable code gets its device link as one more member. A C++ program's link
+---takes that member; a program that does its own device link has no use for it, and leaves it.
+---@param context Context
+---@param target Resolved
+---@param product Product
+---@return string file to install
+local function linkable_archive(context, target, product)
+  if target.device_link or not interface.holds_rdc(target) then
+    return product.path
+  end
+  local link = target.dlink
+  if not link then
+    link = assert(device_link.plan(context, target))
+    device_link.add(context, target, link, { "-Xcompiler=-fPIC" })
+  end
+  local ar, objects = host.ar(context:host()), {}
+  for _, holder in ipairs(closure.holders(target)) do
+    list.extend(objects, holder.objects)
+  end
+  local archive = target.object_dir .. "/" .. path.base(product.path)
+  actions.add(context, {
+    kind = "archive",
+    verb = "AR",
+    owner = target.name,
+    arguments = list.join({ ar.path }, ar.flags, { "qcsD", native.OUTPUT, native.INPUTS }),
+    inputs = list.push(objects, link.object),
+    outputs = { archive },
+  })
+  return archive
+end
+
+---Adds what only installing needs to the graph, and saves the list.
+---@param context Context
+function install.plan(context)
+  local chosen, built = install.choose(context), {}
+  local fields = { FORMAT, table.concat(list.keys(sources.HEADERS), " ") }
+  for _, target in ipairs(chosen.targets) do
+    for _, product in ipairs(target.products) do
+      local file = product.kind == "static" and linkable_archive(context, target, product) or product.path
+      local is_data = product.kind == "static" or product.kind == "device_code"
+      list.push(built, file)
+      list.push(fields, is_data and "file" or "program", file, install.destination(context, product))
+      if product.link then
+        list.push(fields, "link", path.base(product.path), "lib/" .. path.base(product.link))
+      end
+    end
+    for _, node in ipairs(closure.visible(target)) do
+      list.extend(built, closure.role(node) == "generate" and resolve.files(node) or nil)
+    end
+  end
+  for _, folder in ipairs(chosen.header_folders) do
+    list.push(fields, install.is_all_headers(folder) and "folder" or "headers", folder, "include")
+  end
+  for _, package in ipairs(chosen.exports[1] and { pkg_config, cmake_package } or {}) do
+    local texts = package.files(context, chosen)
+    for _, destination in ipairs(list.keys(texts)) do
+      list.push(fields, "text", texts[destination], destination)
+    end
+  end
+  if chosen.targets[1] then
+    native.target(TARGET, false, list.unique(built))
+  end
+  native.write(context.build_dir .. "/.cubuild/install", table.concat(fields, "\0") .. "\0")
+end
+
+return install
