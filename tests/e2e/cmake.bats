@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# What only `cubuild gen cmake` has to get right. language.bats and examples.bats cover the rest.
+
+load helpers
+load backends
+
+setup() {
+    common_setup
+    share_cache
+}
+
+as_subdirectory() {
+    need_program "$1"
+    copy_example installed_library
+    cp "$CUBUILD" "$BATS_TEST_TMPDIR/cubuild"
+    "$BATS_TEST_TMPDIR/cubuild" gen cmake --standalone -B generated --arch 80-real
+    rm "$BATS_TEST_TMPDIR/cubuild"
+    write outer/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.25)
+project(outer LANGUAGES CXX CUDA)
+set(CMAKE_CUDA_ARCHITECTURES 90-real)
+add_subdirectory(../generated stats EXCLUDE_FROM_ALL)
+add_executable(outer ../consumer/main.cpp)
+set_target_properties(outer PROPERTIES CUDA_ARCHITECTURES 80-real)
+target_link_libraries(outer PRIVATE stats::stats)
+END
+    "$1" -S outer -B build -DCMAKE_BUILD_TYPE=Debug -Werror=dev
+    "$1" --build build -j2
+    assert_images build/stats/lib/libstats.a sm_80
+    assert_contains "$(nm build/outer)" "T __cudaRegisterLinkedBinary"
+    has_gpu || assert_checks_itself build/outer
+}
+@test "a CMake project takes the file through add_subdirectory" { as_subdirectory cmake; }
+@test "a CMake 4 project takes the file through add_subdirectory" { as_subdirectory cmake4; }
+
+@test "an architecture that CMake cannot name is built all the same" {
+    "$CUBUILD" arch sm_100f >/dev/null 2>&1 || skip "needs a toolkit with sm_100f"
+    write cubuild.lua <<<'library { name = "k", sources = "k.cu", arch = { "sm_100f", "compute_80" } }'
+    write k.cu <<<'__global__ void k() {}'
+    build_with runner direct
+    build_with cmake
+    need_cuobjdump
+    assert_contains "$(images direct/lib/libk.a)" "compute_80 sm_100"
+    assert_images build/lib/libk.a "$(images direct/lib/libk.a)"
+}
+
+@test "what CMake cannot say is refused by name" {
+    touch a.c
+    write cubuild.lua <<<'library { name = "a", sources = "a.c", defines = "LIST=1;2" }'
+    run -2 "$CUBUILD" gen cmake
+    assert_contains "$output" "CMake cannot take ';' in -DLIST=1;2"
+    write cubuild.lua <<<'library { name = "a", sources = "a.c", kind = "shared", soname = "other.so.1" }'
+    run -2 "$CUBUILD" gen cmake
+    assert_contains "$output" "other.so.1"
+    write cubuild.lua <<'END'
+library { name = "a", sources = "a.c" }
+library { name = "b", sources = { { "a.c", language = "c++" } } }
+END
+    run -2 "$CUBUILD" gen cmake
+    assert_contains "$output" "cannot compile 'a.c' both as c and as c++"
+    [ ! -e build/CMakeLists.txt ]
+}
+
+@test "CMake is kept out of cubuild's own folder" {
+    write cubuild.lua <<<'library { name = "a", sources = "a.c" }'
+    touch a.c
+    "$CUBUILD" gen cmake
+    run ! cmake -S build -B build
+    assert_contains "$output" "Give CMake one of its own"
+}
+
+@test "device LTO gives CMake the runner's images" {
+    local toolkit=${LTO_TOOLKIT:-$(dirname "$(dirname "$(command -v nvcc)")")}
+    [ -e "$toolkit/nvvm/lib64/libnvvm.so" ] || skip "needs a toolkit with libnvvm in LTO_TOOLKIT"
+    copy_example dynamic_parallelism
+    edit cubuild.lua 's/rdc = true,/lto = true,/'
+    build_with runner direct --toolkit "$toolkit" --arch sm_80
+    build_with cmake build --toolkit "$toolkit" --arch sm_80
+    assert_contains "$(ninja -C build -t commands | grep -e -dlink)" -dlto
+    assert_images build/bin/dynamic_parallelism sm_80
+    assert_images direct/bin/dynamic_parallelism sm_80
+    assert_checks_itself build/bin/dynamic_parallelism
+}

@@ -1,0 +1,6 @@
+__global__ void closed_kernel() {
+}
+
+void closed() {
+    closed_kernel<<<1, 1>>>();
+}

@@ -1,0 +1,1 @@
+int fallback = 1;

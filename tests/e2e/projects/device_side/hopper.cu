@@ -1,0 +1,1 @@
+#error nothing asks for sm_90a

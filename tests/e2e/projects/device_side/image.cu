@@ -1,0 +1,2 @@
+__global__ void in_image() {
+}

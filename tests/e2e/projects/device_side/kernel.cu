@@ -1,0 +1,5 @@
+#include "factor.h"
+
+__global__ void scale(int *value) {
+    *value *= FACTOR;
+}

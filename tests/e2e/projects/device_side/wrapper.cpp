@@ -1,0 +1,5 @@
+void inner();
+
+void wrapper() {
+    inner();
+}

@@ -1,0 +1,2 @@
+int object = 11;
+static int in_first = 3;

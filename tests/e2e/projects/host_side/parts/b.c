@@ -1,0 +1,2 @@
+/* Only a unity build lets it see that. */
+int *unity = &in_first;

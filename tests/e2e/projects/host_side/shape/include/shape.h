@@ -1,0 +1,3 @@
+#pragma once
+
+extern "C" int shape_value();

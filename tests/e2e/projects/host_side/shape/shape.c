@@ -1,0 +1,5 @@
+extern int shape_inner;
+
+int shape_value(void) {
+    return shape_inner;
+}
