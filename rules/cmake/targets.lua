@@ -202,13 +202,14 @@ local function set_linking(project, target, product, draft)
   draft.own.libraries = libraries_of(project, draft, line, function(name)
     return agrees(project, name, target.settings)
   end)
-  draft.own.lib_dirs, draft.own.link_options = list.map(line.lib_dirs, Text.check), usage.link_options(line)
+  local options, rpath = usage.link_options(line)
+  draft.own.lib_dirs, draft.own.link_options = list.map(line.lib_dirs, Text.check), options
   if target.version_script then
     local flags = { "-Xlinker", "--version-script=" .. target.version_script }
     list.push(draft.own.link_options, Text.under("HOST_LINK", usage.options(flags)))
     properties.LINK_DEPENDS = target.version_script
   end
-  properties.BUILD_RPATH = line.rpath[1] and table.concat(list.map(line.rpath, Text.check), ";")
+  properties.BUILD_RPATH = rpath[1] and table.concat(list.map(rpath, Text.check), ";")
   properties.INSTALL_RPATH = target.install and properties.BUILD_RPATH or nil
   properties.LINKER_LANGUAGE = line.compiler == project.context:host().cxx and "CXX" or "C"
   properties.CUDA_RESOLVE_DEVICE_SYMBOLS = line.cudart and "OFF"

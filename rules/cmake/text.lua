@@ -53,7 +53,9 @@ end
 ---@param values string[]
 ---@return string? nil for no values
 function Text.under(condition, values)
-  return values[1] and ("$<%s:%s>"):format(condition, (table.concat(values, ";"):gsub(">", "$<ANGLE-R>")))
+  -- A named expression, such as HOST_LINK, would split its text at commas.
+  local escapes = { [">"] = "$<ANGLE-R>", [","] = not condition:find("^%$") and "$<COMMA>" }
+  return values[1] and ("$<%s:%s>"):format(condition, (table.concat(values, ";"):gsub("[>,]", escapes)))
 end
 
 ---From now on, `folder` is written as `replacement`.
@@ -96,13 +98,13 @@ function Text:line(...)
   list.push(self.lines, ...)
 end
 
----Options fill a line, and each path starts one.
+---Options fill a line, and each path has its own.
 ---@param words string[]
 ---@return string
 local function wrap(words)
   local rows = {}
   for _, word in ipairs(words) do
-    if rows[1] and #rows[#rows] + #word < WIDTH and not word:find("/") then
+    if rows[1] and #rows[#rows] + #word < WIDTH and not (word .. rows[#rows]):find("/") then
       rows[#rows] = rows[#rows] .. " " .. word
     else
       list.push(rows, word)

@@ -77,10 +77,19 @@ function usage.compile_options(settings)
   end)
 end
 
+---CMake 3 damages a $ in a link option, so a run path that has one is taken out for its own property.
 ---@param line LinkLine
----@return string[]
+---@return string[] options, string[] rpath
 function usage.link_options(line)
-  return { Text.under("HOST_LINK", usage.options(line.flags)) }
+  local flags, rpath = {}, {}
+  for _, flag in ipairs(line.flags) do
+    if flag:find("$", 1, true) then
+      list.push(rpath, flag:match("^%-Wl,%-%-?rpath[,=]([^,]*)$") or Text.refuse("$", "the link flag " .. flag))
+    else
+      list.push(flags, flag)
+    end
+  end
+  return { Text.under("HOST_LINK", usage.options(flags)) }, list.extend(rpath, line.rpath)
 end
 
 ---The libraries from outside the project. Those of the toolkit are left for CMake to find.

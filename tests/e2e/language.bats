@@ -26,6 +26,7 @@ table=42 early=7 tile=64 shared=5 object=11 unity=3 forced=1 threads=2 root=3'
     assert_equal "$(readlink 'out dir/lib/libshape.so')" libshape.so.2
     assert_equal "$(nm -D --defined-only 'out dir/lib/libshape.so' | grep -o 'shape_[a-z]*')" shape_value
     assert_contains "$(readelf -d 'out dir/bin/program')" '[libshape.so.2]'
+    assert_contains "$(readelf -d 'out dir/bin/program')" "[\$ORIGIN/marked:"
     assert_contains "$(nm 'out dir/lib/libshape.a')" shape_value
     assert_contains "$(nm -D 'out dir/lib/plugin.so')" plugin_entry
     [ ! -e 'out dir/bin/spare' ]
