@@ -93,6 +93,10 @@ bool file_replace(const char *path, Bytes content, Error *err) {
     return ok;
 }
 
+bool file_is_draft(const char *name) {
+    return str_starts(name, ".cubuild-") && str_ends(name, ".tmp");
+}
+
 bool file_update(const char *path, Bytes content, Error *err) {
     Arena *arena = arena_new();
     Bytes old;

@@ -71,6 +71,13 @@ void loop_run(Loop *loop) {
     uv_run(&loop->uv, UV_RUN_DEFAULT);
 }
 
+void loop_step(Loop *loop, bool wait) {
+    /* Signals do not keep a loop alive, and a loop with nothing alive would not look for them. */
+    uv_ref((uv_handle_t *)&loop->signals[0]);
+    uv_run(&loop->uv, wait ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+    uv_unref((uv_handle_t *)&loop->signals[0]);
+}
+
 static void on_closed(uv_handle_t *handle) {
     Child *child = handle->type == UV_PROCESS ? handle->data : ((Stream *)handle->data)->child;
     if (--child->open_handles)

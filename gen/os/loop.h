@@ -27,6 +27,9 @@ Loop *loop_new(void);
 void loop_free(Loop *loop);
 /* Returns when nothing is left to wait for. */
 void loop_run(Loop *loop);
+/* Handles what has happened. With `wait`, first waits until something does. Only for a loop
+ * that catches signals. */
+void loop_step(Loop *loop, bool wait);
 
 /* `done` is called exactly once, and never from inside this call. The output lives in `arena`. */
 void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context);

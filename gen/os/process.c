@@ -4,6 +4,7 @@
 #include "os/file.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,6 +76,13 @@ int process_cores(void) {
     long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
                                                              : sysconf(_SC_NPROCESSORS_ONLN);
     return cores > 0 ? (int)cores : 1;
+}
+
+const char *process_home(Arena *arena) {
+    if (env_get("HOME"))
+        return env_get("HOME");
+    const struct passwd *user = getpwuid(geteuid());
+    return user ? str_copy(arena, user->pw_dir) : "/";
 }
 
 const char *env_get(const char *name) {

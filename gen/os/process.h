@@ -14,6 +14,7 @@ void process_die_by(int signal);
 void process_end_descendants(void);
 /* The cores that this process may use. */
 int process_cores(void);
+const char *process_home(Arena *arena);
 
 /* A variable's value, or NULL when it is unset or empty. */
 const char *env_get(const char *name);

@@ -1,0 +1,120 @@
+#include "cache/inputs.h"
+
+#include "os/clock.h"
+
+/* From this size on, a look-up in the cache is cheaper than hashing the file. */
+enum { LARGE_FILE = 1 << 20 };
+
+InputKind input_kind_of(FileInfo info) {
+    if (info.stamp == STAMP_ABSENT)
+        return INPUT_ABSENT;
+    return info.is_folder ? INPUT_FOLDER : INPUT_FILE;
+}
+
+bool inputs_settled(Inputs inputs) {
+    VEC_EACH (input, inputs)
+        if (input->stamp == STAMP_UNKNOWN)
+            return false;
+    return true;
+}
+
+void inputs_put(Buf *buf, Inputs inputs) {
+    put_number(buf, inputs.len);
+    VEC_EACH (input, inputs) {
+        put_str(buf, input->path);
+        put_number(buf, input->kind);
+        if (input->kind != INPUT_CONTENT)
+            continue;
+        put_number(buf, input->listed);
+        put_word(buf, input->stamp);
+        put_digest(buf, input->digest);
+    }
+}
+
+Inputs inputs_get(Reader *reader, Arena *arena) {
+    Inputs inputs = {0};
+    for (size_t count = get_count(reader); count && !reader->failed; count--) {
+        Input input = {.path = get_str(reader)};
+        input.kind = get_index(reader, INPUT_KIND_COUNT);
+        if (input.kind == INPUT_CONTENT) {
+            input.listed = get_index(reader, LISTED_COUNT);
+            input.stamp = get_word(reader);
+            input.digest = get_digest(reader);
+        }
+        VEC_PUSH(arena, &inputs, input);
+    }
+    return inputs;
+}
+
+/* Unset when the file cannot be read, or changes meanwhile. */
+static Digest hash_file(Arena *arena, const char *path, Stamp stamp) {
+    Bytes content;
+    if (!file_read(arena, path, &content, NULL) || file_info(path).stamp != stamp)
+        return (Digest){0};
+    return digest_of(content);
+}
+
+/* Remembers nothing of a file so new that a second change could leave its stamp as it is. */
+static Digest digest_of_file(Digests *digests, const char *path, FileInfo info) {
+    Input *known = map_get(&digests->known, path);
+    if (known && known->stamp == info.stamp)
+        return known->digest;
+    bool settled = !file_changed_since(info, clock_file_time());
+    bool shared = digests->cache && settled && info.size >= LARGE_FILE;
+    Arena *arena = arena_new();
+    Digest key = {0}, digest = {0};
+    if (shared) {
+        digest_add_str(&key, "digest");
+        digest_add_str(&key, path);
+        digest_add_number(&key, info.stamp);
+        Reader entry = cache_get(digests->cache, arena, key);
+        digest = get_digest(&entry);
+    }
+    if (!digest_is_set(digest)) {
+        digest = hash_file(arena, path, info.stamp);
+        if (shared && digest_is_set(digest)) {
+            Buf entry = buf_new(arena);
+            put_digest(&entry, digest);
+            cache_put(digests->cache, key, buf_bytes(&entry));
+        }
+    }
+    arena_free(arena);
+    if (settled && digest_is_set(digest)) {
+        if (!known) {
+            known = ARENA_NEW(digests->arena, Input);
+            const char *kept = str_copy(digests->arena, path);
+            map_put(digests->arena, &digests->known, kept, NULL)->pointer = known;
+        }
+        *known = (Input){.stamp = info.stamp, .digest = digest};
+    }
+    return digest;
+}
+
+static Input read_input(Digests *digests, const char *path, FileInfo info, int64_t since) {
+    Input input = {.path = path, .stamp = STAMP_UNKNOWN};
+    if (info.is_regular)
+        input.digest = digest_of_file(digests, path, info);
+    if (digest_is_set(input.digest) && !file_changed_since(info, since))
+        input.stamp = info.stamp;
+    return input;
+}
+
+Input digests_read(Digests *digests, const char *path, int64_t since) {
+    return read_input(digests, path, file_info(path), since);
+}
+
+bool digests_confirm(Digests *digests, Inputs inputs) {
+    VEC_EACH (input, inputs) {
+        FileInfo info = file_info(input->path);
+        if (input->kind != INPUT_CONTENT) {
+            if (input_kind_of(info) != input->kind)
+                return false;
+        } else if (info.stamp != input->stamp) {
+            Input now = read_input(digests, input->path, info, clock_file_time());
+            if (!digest_is_set(now.digest) || !digest_eq(now.digest, input->digest))
+                return false;
+            input->stamp = now.stamp;
+        }
+    }
+    return true;
+}

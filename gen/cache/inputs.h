@@ -1,0 +1,42 @@
+/* What a command read, and where it looked: the facts that its result depends on. */
+#ifndef CUBUILD_CACHE_INPUTS_H
+#define CUBUILD_CACHE_INPUTS_H
+
+#include "base/map.h"
+#include "cache/store.h"
+#include "os/file.h"
+
+/* All but INPUT_CONTENT say only what kind of thing is at the path. */
+typedef enum { INPUT_CONTENT, INPUT_ABSENT, INPUT_FOLDER, INPUT_FILE, INPUT_KIND_COUNT } InputKind;
+/* Whether a depfile names the input. */
+typedef enum { LISTED_NEVER, LISTED_AS_SYSTEM, LISTED_ALWAYS, LISTED_COUNT } Listed;
+
+typedef struct {
+    const char *path; /* absolute, or from the current folder */
+    InputKind kind;
+    Listed listed;
+    Stamp stamp; /* STAMP_UNKNOWN when the file changed around the time that it was read */
+    Digest digest;
+} Input;
+typedef VEC(Input) Inputs;
+
+InputKind input_kind_of(FileInfo info);
+/* Whether no input has STAMP_UNKNOWN. */
+bool inputs_settled(Inputs inputs);
+void inputs_put(Buf *buf, Inputs inputs);
+Inputs inputs_get(Reader *reader, Arena *arena);
+
+/* Digests of files, each computed once for as long as its stamp holds. */
+typedef struct {
+    Arena *arena;
+    Cache *cache; /* keeps the digests of large files for other processes; may be NULL */
+    Map known;
+} Digests;
+
+/* The file's content as an input. Its stamp is STAMP_UNKNOWN when it cannot be read, or has
+ * changed since the file time `since`. */
+Input digests_read(Digests *digests, const char *path, int64_t since);
+/* Whether every input is still as recorded. Brings their stamps up to date. */
+bool digests_confirm(Digests *digests, Inputs inputs);
+
+#endif

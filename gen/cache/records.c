@@ -1,0 +1,182 @@
+#include "cache/records.h"
+
+enum { MAX_VARIANTS = 16 };
+
+static void store(Cache *cache, Digest key, Buf *body) {
+    cache_put(cache, key, buf_bytes(body));
+    arena_free(body->arena);
+}
+
+static void put_said(Buf *buf, const Said *said) {
+    put_number(buf, said->step);
+    put_bytes(buf, said->out);
+    put_bytes(buf, said->err);
+}
+
+static Said get_said(Reader *reader) {
+    Said said = {.step = get_number(reader)};
+    said.out = get_bytes(reader);
+    said.err = get_bytes(reader);
+    return said;
+}
+
+static void put_transcript(Buf *buf, Transcript transcript) {
+    put_number(buf, transcript.len);
+    VEC_EACH (said, transcript)
+        put_said(buf, said);
+}
+
+static Transcript get_transcript(Reader *reader, Arena *arena) {
+    Transcript transcript = {0};
+    for (size_t count = get_count(reader); count; count--)
+        VEC_PUSH(arena, &transcript, get_said(reader));
+    return transcript;
+}
+
+bool stage_record_load(Cache *cache, Arena *arena, Digest key, StageRecord *record) {
+    Reader reader = cache_get(cache, arena, key);
+    *record = (StageRecord){.nanoseconds = (int64_t)get_number(&reader)};
+    record->said = get_said(&reader);
+    for (size_t count = get_count(&reader); count; count--)
+        VEC_PUSH(arena, &record->outputs, get_bytes(&reader));
+    return !reader.failed;
+}
+
+void stage_record_store(Cache *cache, Digest key, const StageRecord *record) {
+    Buf buf = buf_new(arena_new());
+    put_number(&buf, (uint64_t)record->nanoseconds);
+    put_said(&buf, &record->said);
+    put_number(&buf, record->outputs.len);
+    VEC_EACH (output, record->outputs)
+        put_bytes(&buf, *output);
+    store(cache, key, &buf);
+}
+
+static void put_history(Buf *buf, History history) {
+    put_number(buf, history.len);
+    VEC_EACH (past, history) {
+        put_str(buf, past->label);
+        put_number(buf, (uint64_t)past->nanoseconds);
+        put_number(buf, (uint64_t)past->probe_nanoseconds);
+        put_digest(buf, past->context);
+        put_digest(buf, past->key);
+    }
+}
+
+static History get_history(Reader *reader, Arena *arena) {
+    History history = {0};
+    for (size_t count = get_count(reader); count; count--) {
+        Past past = {.label = get_str(reader)};
+        past.nanoseconds = (int64_t)get_number(reader);
+        past.probe_nanoseconds = (int64_t)get_number(reader);
+        past.context = get_digest(reader);
+        past.key = get_digest(reader);
+        VEC_PUSH(arena, &history, past);
+    }
+    return history;
+}
+
+History history_load(Cache *cache, Arena *arena, Digest key) {
+    Reader reader = cache_get(cache, arena, key);
+    return get_history(&reader, arena);
+}
+
+void history_store(Cache *cache, Digest key, History history) {
+    Buf buf = buf_new(arena_new());
+    put_history(&buf, history);
+    if (history.len && !bytes_eq(cache_get(cache, buf.arena, key).rest, buf_bytes(&buf)))
+        cache_put(cache, key, buf_bytes(&buf));
+    arena_free(buf.arena);
+}
+
+const Past *history_find(History history, const char *label) {
+    VEC_EACH (past, history)
+        if (str_eq(past->label, label))
+            return past;
+    return NULL;
+}
+
+bool result_load(Cache *cache, Arena *arena, Digest key, ResultRecord *record) {
+    Reader reader = cache_get(cache, arena, key);
+    record->nanoseconds = (int64_t)get_number(&reader);
+    record->said = get_transcript(&reader, arena);
+    record->hidden = inputs_get(&reader, arena);
+    record->mtimes = get_digest(&reader);
+    record->history = get_history(&reader, arena);
+    record->output = get_bytes(&reader);
+    return !reader.failed;
+}
+
+void result_store(Cache *cache, Digest key, const ResultRecord *record) {
+    Buf buf = buf_new(arena_new());
+    put_number(&buf, (uint64_t)record->nanoseconds);
+    put_transcript(&buf, record->said);
+    inputs_put(&buf, record->hidden);
+    put_digest(&buf, record->mtimes);
+    put_history(&buf, record->history);
+    put_bytes(&buf, record->output);
+    store(cache, key, &buf);
+}
+
+static bool condition_holds(Digest condition, Digest actual) {
+    return !digest_is_set(condition) || digest_eq(condition, actual);
+}
+
+/* A manifest is pairs of a variant's identity and its encoding, newest first. */
+bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
+                   Variant *found) {
+    Reader manifest = cache_get(digests->cache, arena, key);
+    while (manifest.rest.len) {
+        get_digest(&manifest);
+        Reader reader = {.rest = get_bytes(&manifest)};
+        found->place = get_digest(&reader);
+        found->seed = get_digest(&reader);
+        if (!condition_holds(found->place, place) || !condition_holds(found->seed, seed))
+            continue;
+        found->result = get_digest(&reader);
+        found->said = get_transcript(&reader, arena);
+        found->nanoseconds = (int64_t)get_number(&reader);
+        found->inputs = inputs_get(&reader, arena);
+        if (!reader.failed && digests_confirm(digests, found->inputs))
+            return true;
+    }
+    return false;
+}
+
+static Digest identity_of(const Variant *variant) {
+    Digest identity = variant->place;
+    digest_add(&identity, variant->seed);
+    VEC_EACH (input, variant->inputs) {
+        digest_add_str(&identity, input->path);
+        digest_add_number(&identity, input->kind);
+        digest_add(&identity, input->digest);
+    }
+    return identity;
+}
+
+/* Two writers at once may lose one variant, which costs only a preprocessor run. */
+void manifest_add(Cache *cache, Digest key, const Variant *variant) {
+    Arena *arena = arena_new();
+    Buf encoded = buf_new(arena), buf = buf_new(arena);
+    put_digest(&encoded, variant->place);
+    put_digest(&encoded, variant->seed);
+    put_digest(&encoded, variant->result);
+    put_transcript(&encoded, variant->said);
+    put_number(&encoded, (uint64_t)variant->nanoseconds);
+    inputs_put(&encoded, variant->inputs);
+    Digest identity = identity_of(variant);
+    put_digest(&buf, identity);
+    put_bytes(&buf, buf_bytes(&encoded));
+
+    Reader old = cache_get(cache, arena, key);
+    for (int kept = 1; old.rest.len && kept < MAX_VARIANTS;) {
+        Digest other = get_digest(&old);
+        Bytes bytes = get_bytes(&old);
+        if (digest_eq(other, identity))
+            continue;
+        put_digest(&buf, other);
+        put_bytes(&buf, bytes);
+        kept++;
+    }
+    store(cache, key, &buf);
+}

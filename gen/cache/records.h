@@ -1,0 +1,65 @@
+/* The kinds of entry in the cache. Each load fails on a missing or damaged entry. */
+#ifndef CUBUILD_CACHE_RECORDS_H
+#define CUBUILD_CACHE_RECORDS_H
+
+#include "cache/inputs.h"
+
+/* What one step of a command printed. */
+typedef struct {
+    size_t step; /* 0 for nvcc itself, then the stages in the order of its plan */
+    Bytes out, err;
+} Said;
+typedef VEC(Said) Transcript;
+
+/* One stage's outputs, under a key made of its tool, options and inputs. */
+typedef struct {
+    VEC(Bytes) outputs;
+    Said said;
+    int64_t nanoseconds;
+} StageRecord;
+
+bool stage_record_load(Cache *cache, Arena *arena, Digest key, StageRecord *record);
+void stage_record_store(Cache *cache, Digest key, const StageRecord *record);
+
+/* How one stage went the last time that its source was compiled. */
+typedef struct {
+    const char *label;
+    int64_t nanoseconds, probe_nanoseconds;
+    Digest context; /* its tool and options */
+    Digest key;     /* of its StageRecord */
+} Past;
+typedef VEC(Past) History;
+
+History history_load(Cache *cache, Arena *arena, Digest key);
+void history_store(Cache *cache, Digest key, History history);
+const Past *history_find(History history, const char *label);
+
+/* A whole command's output. */
+typedef struct {
+    Bytes output;
+    Transcript said; /* by the stages after preprocessing */
+    Inputs hidden;   /* read by those stages, and not part of the key */
+    Digest mtimes;   /* of the sources, when line information records them in the output */
+    History history;
+    int64_t nanoseconds;
+} ResultRecord;
+
+bool result_load(Cache *cache, Arena *arena, Digest key, ResultRecord *record);
+void result_store(Cache *cache, Digest key, const ResultRecord *record);
+
+/* A manifest lists the last few states of the headers in which a command ran on one source text. */
+typedef struct {
+    Digest place, seed; /* each must match too, if it is set */
+    Digest result;
+    Transcript said;
+    int64_t nanoseconds;
+    Inputs inputs;
+} Variant;
+
+/* Finds the variant whose inputs are as they were, and whose conditions match `place` and `seed`.
+ */
+bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
+                   Variant *found);
+void manifest_add(Cache *cache, Digest key, const Variant *variant);
+
+#endif

@@ -1,0 +1,34 @@
+/* The local cache: compressed, checksummed entries under keys, within a size limit. Many processes
+ * may share it. A missing, damaged or unwritable entry is only ever a miss. */
+#ifndef CUBUILD_CACHE_STORE_H
+#define CUBUILD_CACHE_STORE_H
+
+#include "base/codec.h"
+#include "base/error.h"
+#include "cache/stats.h"
+
+typedef struct {
+    Arena *arena;
+    const char *dir;
+    uint64_t limit;
+    Stats unsaved;     /* what this process has to add to the statistics */
+    Error write_fault; /* the first failed write; its status is 0 until then */
+} Cache;
+
+/* Reads the CUBUILD_CACHE_* variables, and touches nothing yet. NULL when one is wrong. */
+Cache *cache_open(Arena *arena, Error *err);
+/* Saves the statistics, and trims the cache if it has outgrown its limit. */
+void cache_flush(Cache *cache);
+
+/* The reader has failed when there is no sound entry. */
+Reader cache_get(Cache *cache, Arena *arena, Digest key);
+void cache_put(Cache *cache, Digest key, Bytes body);
+
+typedef struct {
+    uint64_t entries, size, removed_entries, removed_size;
+} CacheUsage;
+
+/* Measures the cache, and removes the least recently used entries until `target` bytes are left. */
+CacheUsage cache_trim(Cache *cache, uint64_t target);
+
+#endif

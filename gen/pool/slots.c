@@ -1,0 +1,90 @@
+#include "pool/slots.h"
+
+#include "os/lock.h"
+#include "os/process.h"
+#include "os/scratch.h"
+
+enum { MAX_SLOTS = 4096 };
+
+/* Leaves `limit` at 0 when the variable is not set. */
+static bool start(Arena *arena, Slots *slots, Error *err) {
+    *slots = (Slots){.arena = arena, .server.fd = -1};
+    const char *jobs = env_get("CUBUILD_JOBS");
+    return !jobs || str_to_count(jobs, &slots->limit) ||
+           error_set(err, STATUS_USAGE, "CUBUILD_JOBS is '%s', not a number above 0", jobs);
+}
+
+static void settle_limit(Slots *slots) {
+    if (!slots->limit)
+        slots->limit = slots->server.jobs ? slots->server.jobs : process_cores();
+    if (slots->limit > MAX_SLOTS)
+        slots->limit = MAX_SLOTS;
+}
+
+bool slots_for_runner(Arena *arena, int jobs, Slots *slots, Error *err) {
+    if (!start(arena, slots, err))
+        return false;
+    if (jobs)
+        slots->limit = jobs;
+    if (!slots->limit)
+        slots->server = jobserver_connect(arena, env_get("MAKEFLAGS"));
+    settle_limit(slots);
+    return true;
+}
+
+bool slots_for_launcher(Arena *arena, Slots *slots, Error *err) {
+    if (!start(arena, slots, err))
+        return false;
+    slots->server = jobserver_connect(arena, env_get("MAKEFLAGS"));
+    slots->wants_locks = slots->server.fd < 0;
+    settle_limit(slots);
+    return true;
+}
+
+/* Where locks cannot be had at all, counting alone must do. */
+static bool try_lock(Slots *slots, Slot *slot) {
+    if (slots->wants_locks) {
+        slots->wants_locks = false;
+        const char *folder = scratch_user_folder(slots->arena);
+        for (int i = 0; folder && i < slots->limit; i++)
+            VEC_PUSH(slots->arena, &slots->lock_paths,
+                     str_format(slots->arena, "%s/slot-%d", folder, i));
+    }
+    VEC_EACH (path, slots->lock_paths) {
+        int lock = lock_try(*path, NULL);
+        if (lock >= 0)
+            *slot = (Slot){SLOT_LOCK, .lock = lock};
+        if (lock != LOCK_BUSY)
+            return true;
+    }
+    return !slots->lock_paths.len;
+}
+
+static bool try_token(Slots *slots, Slot *slot) {
+    if (slots->own_token_used) {
+        slot->kind = SLOT_TOKEN;
+        return jobserver_take(&slots->server, &slot->token);
+    }
+    slot->kind = SLOT_OWN_TOKEN;
+    slots->own_token_used = true;
+    return true;
+}
+
+bool slots_try_acquire(Slots *slots, Slot *slot) {
+    *slot = (Slot){.kind = SLOT_COUNTED};
+    if (slots->used >= slots->limit ||
+        !(slots->server.fd >= 0 ? try_token(slots, slot) : try_lock(slots, slot)))
+        return false;
+    slots->used++;
+    return true;
+}
+
+void slots_release(Slots *slots, Slot slot) {
+    slots->used--;
+    if (slot.kind == SLOT_OWN_TOKEN)
+        slots->own_token_used = false;
+    else if (slot.kind == SLOT_TOKEN)
+        jobserver_give(&slots->server, slot.token);
+    else if (slot.kind == SLOT_LOCK)
+        lock_release(slot.lock);
+}

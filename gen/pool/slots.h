@@ -1,0 +1,35 @@
+/* The right to run one process. Slots are counted here, and may also be shared with other
+ * processes: through a jobserver, or as one lock file each. */
+#ifndef CUBUILD_POOL_SLOTS_H
+#define CUBUILD_POOL_SLOTS_H
+
+#include "base/error.h"
+#include "pool/jobserver.h"
+
+typedef struct {
+    Arena *arena;
+    int limit, used;
+    Jobserver server;
+    bool own_token_used; /* a jobserver's client has one token without asking */
+    bool wants_locks;
+    Strs lock_paths;
+} Slots;
+
+typedef struct {
+    enum { SLOT_COUNTED, SLOT_OWN_TOKEN, SLOT_TOKEN, SLOT_LOCK } kind;
+    char token;
+    int lock;
+} Slot;
+
+/* For the runner. The limit is the first of `jobs` (0 for none), CUBUILD_JOBS, a jobserver and
+ * the cores. */
+bool slots_for_runner(Arena *arena, int jobs, Slots *slots, Error *err);
+/* For a launcher: a jobserver's, or else locks that all of this user's launchers share, as many as
+ * the first of CUBUILD_JOBS, Make's -j and the cores. */
+bool slots_for_launcher(Arena *arena, Slots *slots, Error *err);
+
+/* Never blocks. */
+bool slots_try_acquire(Slots *slots, Slot *slot);
+void slots_release(Slots *slots, Slot slot);
+
+#endif
