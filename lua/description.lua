@@ -165,6 +165,8 @@ local function run_file(self, api, dir, where)
   local name, text = "@" .. path.shown(self.request.root, file), files.text(file, where)
   if text:find("^\255\254") or text:find("^\254\255") then
     fail.at({ file = name:sub(2), line = 1 }, "the file is in UTF-16; save it as UTF-8")
+  elseif text:find("^\27") then
+    fail.at({ file = name:sub(2), line = 1 }, "the file starts with an escape character, so it is not Lua text")
   end
   self.texts[name] = text:gsub("\r\n?", "\n")
   local chunk, problem = load(text, name, "t", sandbox.new(api))

@@ -63,7 +63,7 @@ end
 function config_header.call(context, node)
   -- Each has a folder of its own, so that only its dependants see it.
   local within = path.under(context.root, node.where.dir)
-  local folder = path.normal(("%s/config/%s/%s"):format(context.build_dir, within or "", node.output:gsub("[/.]", "_")))
+  local folder = path.normal(("%s/config/%s/%s"):format(context.work_dir, within or "", node.output:gsub("[/.]", "_")))
   node.call, node.name, node.deps, node.private_deps = "config_header", node.output, {}, {}
   node.path, node.public = folder .. "/" .. node.output, { includes = { folder } }
   local first = context:once("header " .. node.path, function()

@@ -14,10 +14,12 @@ local toolkit = require "rules.toolkit"
 ---@field request Request
 ---@field root string
 ---@field build_dir string
+---@field work_dir string where generated sources and headers go
 ---@field description Description
 ---@field peeking boolean the description is run only to look at it, so nothing is written or run
 ---@field targets Resolved[] each after those that it depends on
 ---@field generators Generator[]
+---@field generated table<string, Generator> what makes each generated file
 ---@field private known table<any, any>
 local Context = {}
 Context.__index = Context
@@ -28,7 +30,9 @@ Context.__index = Context
 function Context.new(request, peeking)
   local self = { request = request, root = request.root, build_dir = request.build_dir }
   self.description, self.peeking = description.new(request), peeking or false
-  self.targets, self.generators, self.known = {}, {}, {}
+  self.targets, self.generators, self.generated, self.known = {}, {}, {}, {}
+  -- Among the sources, generated files would meet the project's own folders and globs.
+  self.work_dir = request.build_dir .. (request.build_dir == request.root and "/.cubuild/work" or "")
   return setmetatable(self, Context)
 end
 

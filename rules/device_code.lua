@@ -88,7 +88,7 @@ end
 ---@param context Context
 ---@param target Resolved
 local function add_embedding(context, target)
-  local folder, file = context.build_dir .. "/embed/" .. target.name, target.products[1].path
+  local folder, file = context.work_dir .. "/embed/" .. target.name, target.products[1].path
   local source, object = folder .. "/" .. target.embed .. ".c", target.object_dir .. "/" .. target.embed .. ".embed.o"
   native.write(folder .. "/" .. target.embed .. ".h", (HEADER:gsub("@SYMBOL@", target.embed)))
   native.write(source, device_code.embedding(target.embed, file))
@@ -115,11 +115,15 @@ local function add_linked(context, target, mode)
   end
   local link = assert(device_link.plan(context, target))
   link.object = target.products[1].path
-  link.images = list.filter(images_for(target, link.images), function(image)
+  local asked = images_for(target, link.images)
+  link.images = list.filter(asked, function(image)
     return image.kind == "sass"
   end)
   if not link.images[1] then
     fail.at(target.where, "'%s' is device-linked, which makes machine code, but only PTX is asked for", target.name)
+  end
+  if #link.images < #asked then
+    native.note(("cubuild: '%s' is device-linked, so it holds no PTX"):format(target.name))
   end
   target.dlink = link
   device_link.add(context, target, link, mode)
@@ -145,6 +149,18 @@ local function add_single(context, target, mode)
   })
 end
 
+---Whether `rdc` comes from the target or its dependencies, and not just from defaults for programs.
+---@param target Resolved
+---@param unit Unit
+---@return boolean
+local function asks_for_rdc(target, unit)
+  return unit.rdc
+    and list.find(unit.settings.layers, function(layer)
+        return (layer.rdc or layer.lto) and not list.has(target.ambient, layer)
+      end)
+      ~= nil
+end
+
 ---@param context Context
 ---@param target Resolved
 function device_code.target(context, target)
@@ -155,6 +171,9 @@ function device_code.target(context, target)
       fail.at(where, "device_code takes only CUDA sources, not '%s'", path.shown(context.root, unit.originals[1]))
     end
     all_rdc = all_rdc and unit.rdc
+  end
+  if count == 1 and not (asks_for_rdc(target, target.units[1]) or target.deps[1] or target.private_deps[1]) then
+    target.units[1].rdc, all_rdc = false, false
   end
   local can_link = format == "fatbin" or format == "cubin"
   if count == 0 then

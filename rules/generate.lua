@@ -115,6 +115,11 @@ local function run_now(context, node)
   local stamp_file = ("%s/.cubuild/generated/%s"):format(context.build_dir, node.name)
   local outputs, missing = existing_outputs(node)
   if missing or native.read(stamp_file) ~= stamp_of(node, outputs) then
+    -- The stamp, even an empty one, says that the folder is ours to empty.
+    if not native.kind(stamp_file) and native.glob(node.dir, "**", true)[1] then
+      fail.at(node.where, "%s has files that this generator did not write; remove them", node.dir)
+    end
+    native.write(stamp_file, "")
     native.renew_folder(node.dir)
     local status, out, errors = native.run(node.command, node.where.dir)
     if status ~= 0 then
@@ -136,7 +141,7 @@ end
 function generate.call(context, node)
   choose_name(context, node)
   node.call, node.deps, node.private_deps = "generate", {}, {}
-  node.dir = context.build_dir .. "/gen/" .. node.name
+  node.dir = context.work_dir .. "/gen/" .. node.name
   node.public = { includes = { node.dir } }
   node.generated = list.map(node.outputs, function(output)
     if output:find("*", 1, true) and node.when ~= "configure" then
@@ -150,6 +155,9 @@ function generate.call(context, node)
   node.headers = list.filter(node.generated, function(file)
     return not sources.LANGUAGES[path.extension(file)]
   end)
+  for _, file in ipairs(node.generated) do
+    context.generated[file] = node
+  end
   list.push(context.generators, node)
   return handle.of(node, { dir = node.dir, outputs = list.join(node.generated) })
 end

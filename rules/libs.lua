@@ -65,7 +65,7 @@ end
 ---@return Lib
 local function locate(context, name, folders, uses_cuda, where)
   if path.is_absolute(name) then
-    if not (path.under(context.build_dir .. "/gen", name) or files.probe(name)) then
+    if not (context.generated[name] or files.probe(name)) then
       fail.at(where and fail.field(where, "libs"), "the library '%s' does not exist", path.shown(context.root, name))
     end
     return { argument = name, file = name }

@@ -200,13 +200,15 @@ local function add_link(context, target, product)
     list.extend(arguments, product.kind == "shared" and linker_option("-soname", path.base(product.path)) or nil)
   end
   if target.version_script then
-    if not path.under(context.build_dir .. "/gen", target.version_script) then
+    if not context.generated[target.version_script] then
       files.expand(target.version_script, fail.field(target.where, "version_script"))
     end
     list.extend(arguments, linker_option("--version-script", target.version_script))
     list.push(implicit, target.version_script)
   end
   list.extend(list.push(arguments, "-o", native.OUTPUT, native.INPUTS), line.flags)
+  -- With every source left out, the compiler must still be given something to link.
+  arguments[#arguments + 1] = not line.inputs[1] and "-lc" or nil
   for _, folder in ipairs(line.lib_dirs) do
     list.push(arguments, "-L" .. folder)
   end
@@ -251,14 +253,21 @@ local function add_archive(context, target, product)
   local ar = context:once("ar", function()
     return host.ar(context:host())
   end)
-  local resolved = target.device_link and target.dlink
+  local objects, resolved = objects_of(target, {}), target.device_link and target.dlink
+  if resolved then
+    -- The device link's object and the code that it resolves need each other, so one archive has both.
+    for _, member in ipairs(resolved.members) do
+      list.extend(objects, member.objects)
+    end
+    objects = list.unique(list.join({ resolved.object }, objects))
+  end
   actions.add(context, {
     kind = "archive",
     verb = "AR",
     owner = target.name,
     -- q keeps two members of one name, and D leaves out times and owners.
     arguments = list.join({ ar.path }, ar.flags, { "qcsD", native.OUTPUT, native.INPUTS }),
-    inputs = list.extend({ resolved and resolved.object }, objects_of(target, {})),
+    inputs = objects,
     order_only = companions(target),
     outputs = { product.path },
   })

@@ -208,7 +208,8 @@ local function resolve_target(context, target)
     list.extend(target.objects, unit.objects)
     target.has_cuda, target.has_rdc = target.has_cuda or unit.language == "cuda", target.has_rdc or unit.rdc
   end
-  target.uses_cuda = target.uses_cuda or target.has_cuda or target.cudart ~= nil and target.cudart ~= "none"
+  -- Host code keeps the runtime when the only CUDA sources are left out.
+  target.uses_cuda = target.uses_cuda or target.has_cuda or selection.left_out or (target.cudart or "none") ~= "none"
   if not (target.sources[1] or closure.role(target) == "interface" or closure.holders(target)[2]) then
     local hint = target.call == "library" and '; for headers alone, set kind = "interface"' or ""
     fail.at(target.where, "%s '%s' has no sources%s", target.call, target.name, hint)

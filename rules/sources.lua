@@ -29,6 +29,7 @@ sources.HEADERS = list.set { "h", "hh", "hpp", "hxx", "h++", "cuh", "inl", "inc"
 ---@field groups Group[] those that are built
 ---@field generators Generator[] those that stand in `sources`
 ---@field defines string[] from `provides`
+---@field left_out boolean? some group supports nothing that is asked for
 
 ---@class Picking: Selection
 ---@field context Context
@@ -62,6 +63,8 @@ end
 local function files_of(self, entry)
   if type(entry) == "table" and entry.call then
     return entry.generated
+  elseif self.context.generated[entry] then
+    return { entry }
   end
   ---@cast entry string|Glob
   return files.expand(entry, self.where)
@@ -135,6 +138,7 @@ local function place_group(self, group, outer)
     list.push(self.groups, group)
     list.extend(self.defines, group.provides and images and provided(group.provides, images))
   else
+    self.left_out = true
     mark(self, group.entries, self.dropped, true)
     mark(self, group.fallback or {}, self.dropped, nil)
     place(self, group.fallback or {}, outer, true)
@@ -153,7 +157,10 @@ function place(self, entries, groups, named)
     if not is_path and entry.entries then
       place_group(self, entry --[[@as Group]], groups)
     else
-      self.generators[#self.generators + 1] = not is_path and entry.call and entry --[[@as Generator]] or nil
+      local generator = is_path and self.context.generated[entry] or not is_path and entry.call and entry
+      if generator and not list.has(self.generators, generator) then
+        list.push(self.generators, generator)
+      end
       for _, file in ipairs(files_of(self, entry)) do
         local chain = chains[file]
         order[#order + 1] = not chain and file or nil
@@ -190,7 +197,7 @@ local function language_of(self, file, chain)
     return nil
   end
   local language = chain.language or sources.LANGUAGES[extension]
-  if not (language or path.under(self.context.build_dir .. "/gen", file)) then
+  if not (language or self.context.generated[file]) then
     local shown = path.shown(self.context.root, file)
     fail.at(self.where, "cannot tell the language of '%s'; exclude it, or put it in a group with language", shown)
   end
@@ -231,7 +238,7 @@ function sources.select(context, target, layers)
   place(self, target.sources, {}, false)
   apply_exclude(self)
   fill_batches(self)
-  return { batches = self.batches, groups = self.groups, generators = self.generators, defines = self.defines }
+  return self
 end
 
 return sources

@@ -28,7 +28,7 @@ function unity.combine(context, target, unit)
     local file = originals[first]
     if last > first then
       local name = ("unity_%d_%d.%s"):format(#target.units + 1, #combined + 1, EXTENSIONS[unit.language])
-      file = ("%s/unity/%s/%s"):format(context.build_dir, target.name, name)
+      file = ("%s/unity/%s/%s"):format(context.work_dir, target.name, name)
       native.write(file, table.concat(lines))
     end
     combined[#combined + 1] = file
