@@ -93,6 +93,13 @@ bool file_replace(const char *path, Bytes content, Error *err) {
     return ok;
 }
 
+bool file_can_be_replaced(Arena *arena, const char *path) {
+    struct stat st;
+    if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode))
+        return false;
+    return *path && !str_eq(path, "-") && access(path_dir(arena, path), W_OK | X_OK) == 0;
+}
+
 bool file_is_draft(const char *name) {
     return str_starts(name, ".cubuild-") && str_ends(name, ".tmp");
 }

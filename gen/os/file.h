@@ -32,6 +32,8 @@ bool file_write_all(int fd, Bytes content);
 bool file_write(const char *path, Bytes content, Error *err);
 /* Readers see the old content or the new, also after a crash. Creates missing folders. */
 bool file_replace(const char *path, Bytes content, Error *err);
+/* Whether the path is free or a regular file, and no link, in a folder that exists. */
+bool file_can_be_replaced(Arena *arena, const char *path);
 /* Whether `name` is that of a file which file_replace writes and then renames. */
 bool file_is_draft(const char *name);
 /* file_replace, unless the file has this content already. */

@@ -27,6 +27,8 @@ Outcome process_run(Arena *arena, const Command *command) {
 
 int process_become(Arena *arena, Strs argv) {
     fflush(NULL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
     execvp(argv.items[0], process_argv(arena, argv));
     Error err;
     error_system(&err, "run", argv.items[0]);

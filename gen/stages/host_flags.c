@@ -1,0 +1,97 @@
+#include "stages/host_flags.h"
+
+#include "base/path.h"
+#include "os/file.h"
+#include "stages/scan.h"
+
+static const char TAKE_PATH[] = "-I -isystem -iquote -idirafter -include -imacros";
+static const char TAKE_VALUE[] = "-D -U -x -o -MF -MT -MQ -isysroot --sysroot -target --param "
+                                 "-Xlinker -L -l -z";
+
+static const char HAZARDS[] =
+    /* These read a file that no depfile names. */
+    "@* -B* -specs* --specs* -fplugin* -fpass-plugin* -fprofile-use* -fprofile-instr-use* "
+    "-fprofile-sample-use* -fauto-profile* -fbranch-probabilities -fmodule* -include-pch "
+    "--config* -wrapper "
+    /* These write a second file, or name one in the object. */
+    "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -gsplit-dwarf* "
+    "-save-temps* --save-temps* -fstack-usage -fcallgraph-info* -fdump-* -fopt-info* -ftime-* "
+    "-fsave-optimization-record* -aux-info -fdiagnostics-format* --serialize-diagnostics "
+    /* These hand options on unseen, or change what the preprocessor writes. */
+    "-Xclang -Xpreprocessor -Xassembler -mllvm -M -MM -MG -MJ* -P -C -CC -I- -iprefix "
+    "-iwithprefix* "
+    "-dD -dM -dI -dN -dU -fdirectives-only -fsyntax-only -S -v -H -Wp,-M* -Wa,-a*";
+
+static const char FREE_OF_LINES[] =
+    "-c -E -O* -W* -w -m* -std=* -pedantic* -pthread -pipe -g0 -D* -U* -L* -l* -x* -nostdinc* "
+    "-stdlib=* --sysroot* --gcc-toolchain=* -shared -rdynamic -fPIC -fpic -fPIE -fpie -fno-* "
+    "-fvisibility* -fopenmp -fopenmp-simd -fexceptions -frtti -ffast-math -fpermissive "
+    "-fstack-protector* -fstack-clash-protection -fcf-protection* -ffunction-sections "
+    "-fdata-sections -fomit-frame-pointer -funroll-loops -fstrict-aliasing -fwrapv "
+    "-fsigned-char -funsigned-char -ffp-contract=* -ftemplate-* -fdiagnostics-color* "
+    "-fcolor-diagnostics -fmessage-length=* -fmax-errors=* -frandom-seed=* -ffile-prefix-map=* "
+    "-fdebug-prefix-map=* -fmacro-prefix-map=* -fasynchronous-unwind-tables -ftree-vectorize "
+    "-fabi-version=* -faligned-new -fsized-deallocation";
+
+static void judge(Arena *arena, const char *flag, Args *args, HostFlags *flags) {
+    const char *equals = strchr(flag, '=');
+    if (str_among(flag, HAZARDS) ||
+        (str_starts(flag, "-f") && equals && !str_starts(flag, "-frandom-seed=") &&
+         file_info(equals + 1).is_regular))
+        args_decline(arena, args, "the host compiler's option %.*s", (int)strcspn(flag, "=/"),
+                     flag);
+    if (!str_among(flag, FREE_OF_LINES))
+        flags->keeps_lines = flags->keeps_place = true;
+    flags->native_cpu |= str_starts(flag, "-m") && str_ends(flag, "=native");
+    flags->lto |= str_starts(flag, "-flto");
+    if (!str_among(flag, "-c -E -W* -w -D* -U* -g* -frandom-seed=* -pedantic*"))
+        VEC_PUSH(arena, &flags->search_flags, flag);
+}
+
+static void take_value(Arena *arena, const char *name, const char *value, Args *args,
+                       HostFlags *flags) {
+    if (str_among(name, "-o -MF -MT -MQ")) {
+        *(name[1] == 'o'   ? &args->output
+          : name[2] == 'F' ? &args->depfile.path
+                           : &args->depfile.target) = value;
+        return;
+    }
+    VEC_PUSH(arena, &args->flags, name);
+    VEC_PUSH(arena, &args->flags, value);
+    if (str_among(name, "-include -imacros")) {
+        VEC_PUSH(arena, &flags->forced_includes, value);
+    } else if (!str_among(name, "-D -U")) {
+        VEC_PUSH(arena, &flags->search_flags, name);
+        VEC_PUSH(arena, &flags->search_flags, value);
+    }
+    if (str_among(name, "-I -isystem -iquote -idirafter"))
+        VEC_PUSH(arena, &args->include_dirs, value);
+}
+
+Args args_of_host(Arena *arena, const Place *place, Strs argv, HostFlags *flags) {
+    Args args = {.makes = MAKES_HOST_OBJECT, .compiler = argv.items[0]};
+    *flags = (HostFlags){0};
+    for (size_t at = 1; at < argv.len; at++) {
+        const char *word = argv.items[at];
+        bool takes_path = str_among(word, TAKE_PATH);
+        if ((takes_path || str_among(word, TAKE_VALUE)) && at + 1 < argv.len) {
+            const char *value = argv.items[++at];
+            take_value(arena, word, takes_path ? place_rebase(arena, place, value) : value, &args,
+                       flags);
+        } else if (str_starts(word, "-I") && !str_eq(word, "-I-")) {
+            take_value(arena, "-I", place_rebase(arena, place, word + 2), &args, flags);
+        } else if (!strchr("-@", *word)) {
+            VEC_PUSH(arena, &args.inputs, place_rebase(arena, place, word));
+            VEC_PUSH(arena, &args.flags, args.inputs.items[args.inputs.len - 1]);
+        } else if (!str_among(word, "-MD -MMD -MP")) {
+            judge(arena, word, &args, flags);
+            VEC_PUSH(arena, &args.flags, word);
+        }
+        flags->uses_clock |= scan_names_clock(bytes_of(argv.items[at]));
+    }
+    if (args.inputs.len != 1 || !args.output)
+        args_decline(arena, &args, "the host compiler has other than one input and one output");
+    if (!args.depfile.target)
+        args.depfile.target = args.output;
+    return args;
+}

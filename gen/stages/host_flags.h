@@ -1,0 +1,18 @@
+/* What the flags of a gcc or clang command mean for reuse. */
+#ifndef CUBUILD_STAGES_HOST_FLAGS_H
+#define CUBUILD_STAGES_HOST_FLAGS_H
+
+#include "stages/args.h"
+
+typedef struct {
+    bool keeps_lines; /* line numbers may reach the output */
+    bool keeps_place; /* so may the working folder */
+    bool native_cpu, lto, uses_clock;
+    Strs forced_includes;
+    Strs search_flags; /* those that can change where headers are looked for */
+} HostFlags;
+
+/* Declines a command that reads or writes files which we would not see. */
+Args args_of_host(Arena *arena, const Place *place, Strs argv, HostFlags *flags);
+
+#endif

@@ -1,0 +1,301 @@
+#include "base/path.h"
+#include "os/clock.h"
+#include "stages/job_state.h"
+#include "stages/link_inputs.h"
+
+/* Short steps that everything else waits for go first. */
+#define URGENT (3600 * SECOND)
+
+void job_say(Job *job, size_t step, Bytes out, Bytes err) {
+    if (!out.len && !err.len)
+        return;
+    Transcript *said = &job->result.said;
+    VEC_PUSH(job->arena, said, (Said){step, out, err});
+    for (size_t i = said->len - 1; i && said->items[i - 1].step > step; i--) {
+        said->items[i] = said->items[i - 1];
+        said->items[i - 1] = (Said){step, out, err};
+    }
+}
+
+static void count(const Job *job, Cache *cache) {
+    const JobResult *result = &job->result;
+    if (result->status == STATUS_CANCELLED)
+        return;
+    if (result->declined) {
+        stats_count_uncached(cache->arena, &cache->unsaved, result->declined, 1);
+    } else if (result->status) {
+        cache->unsaved.failed++;
+    } else {
+        cache->unsaved.by_rung[result->rung]++;
+        cache->unsaved.saved_milliseconds += job->saved / MILLISECOND;
+    }
+}
+
+static void discard(Job *job) {
+    if (job->keep_dir)
+        folder_remove(job->keep_dir);
+    arena_free(job->arena);
+}
+
+void job_end(Job *job) {
+    if (job->course == COURSE_CHECK) {
+        verify_compare(job);
+    } else {
+        job->result.inputs = job->trace.inputs;
+        job->result.since = job->trace.since;
+        job->result.untraceable = job->trace.untraceable;
+        if (job->session->cache)
+            count(job, job->session->cache);
+        job->spec->done(job->spec->context, &job->result);
+    }
+    discard(job);
+}
+
+void job_fail(Job *job, const Error *err) {
+    const char *message = str_format(job->arena, "cubuild: error: %s\n", err->message);
+    job_say(job, SIZE_MAX, bytes_of(""), bytes_of(message));
+    job->result.status = STATUS_FAILED;
+    job_end(job);
+}
+
+bool job_write_depfile(Job *job, Error *err) {
+    const DepfileRequest *request = &job->args.depfile;
+    if (!request->path || job->course == COURSE_CHECK)
+        return true;
+    bool ours = job->spec->caller != FOR_LAUNCHER;
+    Bytes text = depfile_render(job->arena, request, job->trace.inputs,
+                                ours ? DEPFILE_ESCAPED : DEPFILE_NVCC,
+                                ours || job->args.rebased ? job->session->place.cwd : NULL);
+    return file_replace(request->path, text, err);
+}
+
+void job_publish(Job *job) {
+    Error err;
+    bool written = job_write_depfile(job, &err) &&
+                   (job->spec->caller == FOR_RUNNER ? file_update : file_replace)(
+                       job->args.output, job->output, &err);
+    if (written)
+        job_end(job);
+    else
+        job_fail(job, &err);
+}
+
+void job_deliver(Job *job) {
+    if (job->course == COURSE_CHECK)
+        job_end(job);
+    else if (verify_is_due(job))
+        job_begin(job->session, job->spec, COURSE_CHECK, job);
+    else
+        job_publish(job);
+}
+
+bool job_make_folder(Job *job) {
+    Error err;
+    job->keep_dir = session_folder(job->session, job->arena, &err);
+    if (job->keep_dir) {
+        /* Under its own name, from which nvcc names a device link's intermediate files. */
+        job->made = str_format(job->arena, "%s/out/%s", job->keep_dir, path_base(job->args.output));
+        VEC_PUSH(job->arena, &job->env, str_format(job->arena, "TMPDIR=%s", job->keep_dir));
+        if (folder_create_for(job->made, &err))
+            return true;
+    }
+    job_fail(job, &err);
+    return false;
+}
+
+/* The toolkit's headers that only the last host compile reads. */
+static Inputs trace_hidden_inputs(Job *job) {
+    Inputs hidden = {0};
+    Bytes text = {0};
+    file_read(job->arena, path_join(job->arena, job->keep_dir, "host.d"), &text, NULL);
+    Strs paths = depfile_parse(job->arena, text, DEPFILE_ESCAPED);
+    VEC_EACH (path, paths)
+        if (!path_under(*path, job->keep_dir))
+            VEC_PUSH(job->arena, &hidden, trace_content(&job->trace, *path, LISTED_NEVER));
+    return hidden;
+}
+
+static bool quotes_loose_stub(const Job *job) {
+    const Step *last = &job->steps.items[job->steps.len - 1];
+    return job->stub_is_loose && job->course == COURSE_USUAL &&
+           bytes_contain(last->said.err, ".stub.c");
+}
+
+void job_steps_ended(Job *job) {
+    if (job->result.status != STATUS_CANCELLED && quotes_loose_stub(job)) {
+        Session *session = job->session;
+        const JobSpec *spec = job->spec;
+        discard(job);
+        job_begin(session, spec, COURSE_STRICT, NULL);
+        return;
+    }
+    bool preprocessed = true;
+    VEC_EACH (step, job->steps) {
+        /* nvcc stops at the first failure, so nothing after it is shown. */
+        if (step->index <= job->first_failure && step->stage->kind != STAGE_PREPROCESS)
+            job_say(job, step->index + 1, step->said.out, step->said.err);
+        preprocessed &= step->stage->kind != STAGE_PREPROCESS || step->state == STEP_DONE;
+        job->result.nanoseconds += step->past.nanoseconds;
+    }
+    Error err;
+    if (job->result.status) {
+        if (preprocessed && job->result.status != STATUS_CANCELLED)
+            job_write_depfile(job, NULL);
+        job_end(job);
+    } else if (file_read(job->arena, job->made, &job->output, &err)) {
+        reuse_store(job, trace_hidden_inputs(job));
+        job_deliver(job);
+    } else {
+        job_fail(job, &err);
+    }
+}
+
+static void trace_sources(Job *job) {
+    trace_content(&job->trace, job->args.inputs.items[0], LISTED_ALWAYS);
+    VEC_EACH (step, job->steps)
+        VEC_EACH (header, step->text.headers)
+            trace_content(&job->trace, header->path, header->listed);
+    const Compiler *compiler =
+        compiler_ask(job->session->arena, &job->session->compilers,
+                     job->steps.items[0].stage->argv.items[0], job->host.search_flags, job->env);
+    trace_lookups(&job->trace, compiler, job->host.forced_includes);
+    job->trace.uses_clock |= job->host.uses_clock;
+}
+
+static Digest trace_if_there(Job *job, const char *folder, const char *name) {
+    const char *path = folder ? path_join(job->arena, folder, name) : NULL;
+    if (!path || !file_exists(path))
+        return (Digest){0};
+    return trace_content(&job->trace, path, LISTED_NEVER).digest;
+}
+
+static void trace_tools(Job *job) {
+    const Plan *plan = &job->plan;
+    trace_if_there(job, plan_variable(plan, "_HERE_"), "nvcc");
+    trace_if_there(job, plan_variable(plan, "_HERE_"), "nvcc.profile");
+    trace_if_there(job, "", file_find_program(job->arena, job->args.compiler, NULL));
+    VEC_EACH (step, job->steps) {
+        Stage *stage = step->stage;
+        const char *tool =
+            file_find_program(job->arena, stage->argv.items[0], plan_variable(plan, "PATH"));
+        if (tool)
+            step->tool = trace_content(&job->trace, tool, LISTED_NEVER).digest;
+        if (stage->kind == STAGE_CICC)
+            digest_add(&step->tool, trace_if_there(job, plan_variable(plan, "NVVMIR_LIBRARY_DIR"),
+                                                   "libdevice.10.bc"));
+        if (stage->kind == STAGE_HOST) {
+            const Compiler *compiler =
+                compiler_ask(job->session->arena, &job->session->compilers, stage->argv.items[0],
+                             job->host.search_flags, job->env);
+            VEC_EACH (program, compiler->programs)
+                digest_add(&step->tool, trace_content(&job->trace, *program, LISTED_NEVER).digest);
+        }
+    }
+}
+
+bool job_preprocessed(Job *job) {
+    job->traced = true;
+    VEC_EACH (step, job->steps)
+        if (step->stage->kind == STAGE_PREPROCESS && step->index <= job->first_failure)
+            job_say(job, step->index + 1, step->said.out, step->said.err);
+    if (job->result.status) {
+        job->cache = NULL;
+        return false;
+    }
+    if (job->args.makes == MAKES_DEVICE_LINK) {
+        job->link_inputs = link_inputs_trace(&job->trace, &job->plan, job->steps.items[0].stage);
+        if (!digest_is_set(job->link_inputs)) {
+            job->result.declined = "a device link with an input that cannot be found or read";
+            job->cache = NULL;
+        }
+    } else {
+        trace_sources(job);
+    }
+    trace_tools(job);
+    if (!job->cache || !reuse_find_by_text(job))
+        return false;
+    job_deliver(job);
+    return true;
+}
+
+static const char *fault_in_plan(const Job *job) {
+    const Plan *plan = &job->plan;
+    if (plan->declined)
+        return plan->declined;
+    StageKind first = job->args.makes == MAKES_DEVICE_LINK ? STAGE_NVLINK : STAGE_PREPROCESS;
+    bool makes_output = false;
+    VEC_EACH (stage, plan->stages)
+        VEC_EACH (file, stage->files)
+            makes_output |= !(*file)->source && str_eq((*file)->path, job->made);
+    if (plan->stages.items[0].kind != first || !makes_output)
+        return "nvcc's plan has an unknown shape";
+    return NULL;
+}
+
+static void on_dry_run(void *context, const Outcome *outcome) {
+    Job *job = context;
+    if (outcome->status == STATUS_CANCELLED) {
+        job->result.status = STATUS_CANCELLED;
+        job_end(job);
+        return;
+    }
+    job->plan = plan_parse(job->arena, outcome->out.data, job->keep_dir);
+    job->result.declined = outcome->status ? "nvcc refuses the command" : fault_in_plan(job);
+    if (job->result.declined) {
+        direct_run_declined(job);
+        return;
+    }
+    job->host = job->plan.host;
+    strs_append(job->arena, &job->env, job->plan.env);
+    job_say(job, 0, bytes_of(""), job->plan.warnings);
+    job->trace.since = clock_file_time();
+    steps_create(job);
+    steps_advance(job);
+}
+
+static void ask_for_plan(Job *job) {
+    Arena *arena = job->arena;
+    Command command = {.one_stream = true};
+    VEC_PUSH(arena, &command.argv, job->args.compiler);
+    strs_append(arena, &command.argv, job->args.flags);
+    const char *rest[] = {"--dryrun", "--keep", "--keep-dir", job->keep_dir, "-o", job->made};
+    strs_append(arena, &command.argv, (Strs){rest, COUNT(rest), 0});
+    /* We write the depfile, but asking for one changes the order of stages and so of messages. */
+    if (job->args.depfile.path)
+        VEC_PUSH(arena, &command.argv, "-MD");
+    strs_append(arena, &command.env, job->env);
+    /* These are in `flags` already. */
+    VEC_PUSH(arena, &command.env, "NVCC_PREPEND_FLAGS=");
+    VEC_PUSH(arena, &command.env, "NVCC_APPEND_FLAGS=");
+    pool_submit(job->session->pool, arena, command, job->spec->priority + URGENT, on_dry_run, job);
+}
+
+void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent) {
+    Arena *arena = arena_new();
+    Job *job = ARENA_NEW(arena, Job);
+    *job = (Job){arena, session, spec, course, parent, .first_failure = SIZE_MAX};
+    job->cache = course == COURSE_CHECK ? NULL : session->cache;
+    job->trace = (Trace){.session = session, .arena = arena, .since = clock_file_time()};
+    job->args = spec->host ? args_of_host(arena, &session->place, spec->argv, &job->host)
+                           : args_of_nvcc(arena, &session->place, spec->argv);
+    job->result.declined = job->args.declined;
+    if (!file_find_program(arena, job->args.compiler, NULL))
+        job->result.declined = "the compiler is missing";
+    if (job->result.declined) {
+        direct_run_declined(job);
+        return;
+    }
+    keys_of_command(job);
+    if (job->cache && reuse_find_by_content(job))
+        job_deliver(job);
+    else if (!job_make_folder(job))
+        return;
+    else if (spec->host)
+        direct_compile_host(job);
+    else
+        ask_for_plan(job);
+}
+
+void job_start(Session *session, const JobSpec *spec) {
+    job_begin(session, spec, COURSE_USUAL, NULL);
+}

@@ -1,0 +1,44 @@
+/* One compiler command, run as stages in the session's pool, with as much reused as is sure. */
+#ifndef CUBUILD_STAGES_JOB_H
+#define CUBUILD_STAGES_JOB_H
+
+#include "cache/records.h"
+#include "stages/session.h"
+
+typedef struct {
+    int status; /* the compiler's, or STATUS_CANCELLED */
+    Transcript said;
+    /* Why it was not staged. With `passed_back`, nothing ran, and the caller is to run it. */
+    const char *declined;
+    bool passed_back;
+    Rung rung;
+    Strs ran, reused; /* the labels of stages */
+    Inputs inputs;
+    int64_t since;           /* the file time before `inputs` were looked at */
+    const char *untraceable; /* why `inputs` may be incomplete, or NULL */
+    int64_t nanoseconds;     /* of all its stages, run or reused */
+} JobResult;
+
+/* The result is freed on return. */
+typedef void JobDone(void *context, const JobResult *result);
+
+typedef enum {
+    FOR_LAUNCHER,     /* someone else's command: the depfile is as nvcc writes it */
+    FOR_EMITTED_FILE, /* our command: the depfile is escaped, and its paths absolute */
+    FOR_RUNNER        /* the same, and an output that came out equal is left untouched */
+} Caller;
+
+typedef struct {
+    Strs argv; /* run in the current folder */
+    bool host; /* a C or C++ compiler's command, and not nvcc's */
+    Caller caller;
+    const char *seed; /* tells this object from every other; NULL to derive it from the paths */
+    int64_t priority; /* the time from the end of this job to the end of the build */
+    JobDone *done;
+    void *context;
+} JobSpec;
+
+/* `spec` must last until its `done` is called, which may be before this returns. */
+void job_start(Session *session, const JobSpec *spec);
+
+#endif

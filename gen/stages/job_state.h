@@ -1,0 +1,168 @@
+/* The inside of a job, shared by the files that carry it out:
+ *
+ *   job.c      its course from the command line to the output
+ *   direct.c   commands that run whole: host compiles, and what cannot be staged
+ *   steps.c    running the plan's stages, each reused if it can be (rung 4)
+ *   reuse.c    reusing the whole result (rungs 1, 2 and 5)
+ *   probe.c    reusing cicc's output when the device IR is unchanged (rung 3)
+ *   keys.c     what each of those is keyed on
+ *   verify.c   CUBUILD_VERIFY */
+#ifndef CUBUILD_STAGES_JOB_STATE_H
+#define CUBUILD_STAGES_JOB_STATE_H
+
+#include "stages/job.h"
+#include "stages/plan.h"
+#include "stages/text.h"
+#include "stages/trace.h"
+
+typedef struct Job Job;
+typedef struct Probe Probe;
+
+typedef enum {
+    STEP_WAITING, /* for its inputs */
+    STEP_PARKED,  /* for another step, which may spare it its work */
+    STEP_BUSY,
+    STEP_DONE,
+    STEP_ENDED /* failed, or dropped after a failure */
+} StepState;
+
+/* Two keys for the same thing. The loose one leaves line numbers aside, and is unset where they
+ * matter. Only what printed no line number is stored under it. */
+typedef struct {
+    Digest loose, exact;
+} Keys;
+
+typedef struct Step {
+    Job *job;
+    Stage *stage;
+    size_t index;
+    StepState state;
+    Task *task;
+    int64_t priority;
+    Digest tool;
+    Text text; /* what a preprocessor step wrote */
+    Keys keys;
+    Past past; /* how it went this time */
+    Said said;
+    bool id_supplied;
+    Probe *probe;
+    const char *claim;         /* its key in Session.running */
+    struct Step *next_waiting; /* steps of any job that wait for the same key */
+} Step;
+
+typedef enum {
+    COURSE_USUAL,
+    COURSE_STRICT, /* again, since the host compiler quoted a stub with old line numbers */
+    COURSE_CHECK   /* with no reuse, to compare with the parent's output */
+} Course;
+
+typedef enum { PROBES_UNTRIED, PROBES_PENDING, PROBES_HOLD, PROBES_DIFFER } ProbeVerdict;
+
+struct Job {
+    Arena *arena;
+    Session *session;
+    const JobSpec *spec;
+    Course course;
+    Job *parent;
+    Cache *cache; /* NULL when nothing may be reused or stored */
+
+    Args args;
+    HostFlags host;
+    Digest command;  /* the command, its tools' names and its environment */
+    Digest identity; /* the same for one object through all edits */
+    uint32_t seed;   /* ours; 0 when the user gave one */
+    bool seeded;     /* the seed reached the output */
+
+    const char *keep_dir, *made; /* `made` is the output, in `keep_dir` */
+    Strs env;
+    Plan plan;
+    VEC(Step) steps;
+    size_t first_failure; /* a step's index, or SIZE_MAX */
+    bool traced;          /* the preprocessor has run, and later stages may */
+    bool advancing, advance_again;
+    bool stub_is_loose;
+    ProbeVerdict probes;
+    History history;
+
+    Trace trace;
+    Digest link_inputs;
+    Keys keys;
+    Bytes output;
+    int64_t saved;
+    JobResult result;
+};
+
+/* job.c */
+void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent);
+void job_say(Job *job, size_t step, Bytes out, Bytes err);
+void job_fail(Job *job, const Error *err);
+/* Creates `keep_dir` and names `made`. On failure the job has ended. */
+bool job_make_folder(Job *job);
+/* Called once the preprocessor has run. True when that has ended the job. */
+bool job_preprocessed(Job *job);
+void job_steps_ended(Job *job);
+/* Verifies `output` if asked, writes it and the depfile, and ends the job. */
+void job_deliver(Job *job);
+void job_publish(Job *job);
+bool job_write_depfile(Job *job, Error *err);
+/* Reports and frees the job. */
+void job_end(Job *job);
+
+/* direct.c */
+void direct_compile_host(Job *job);
+void direct_run_declined(Job *job);
+
+/* steps.c */
+void steps_create(Job *job);
+/* Starts every step that can start. May end and free the job. */
+void steps_advance(Job *job);
+/* The step's command, with our seed where it belongs. */
+Strs step_argv(const Step *step);
+/* The step that preprocessed this one's input, or NULL. */
+Step *step_preprocessor(const Step *step);
+void step_run(Step *step);
+/* Writes a record's outputs as the step's own, and completes it. False when they do not fit. */
+bool step_restore(Step *step, const StageRecord *record, Rung rung);
+/* Stores a completed step's outputs. */
+void step_store(Step *step);
+/* A stub as a StageRecord holds it: without its own path. */
+Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path);
+
+/* reuse.c: each find returns true when it has set `output`. */
+bool reuse_find_by_content(Job *job);
+bool reuse_find_by_text(Job *job);
+void reuse_store(Job *job, Inputs hidden);
+
+/* probe.c */
+/* True when the probe has taken the step over, or parked it. */
+bool probe_start(Step *step);
+/* After cicc has run: keeps what a later probe will compare with. */
+void probe_remember(Step *step);
+
+/* keys.c */
+enum { MAX_CANDIDATES = 4 };
+void keys_of_command(Job *job);
+Digest keys_manifest(const Job *job, Digest source);
+Digest keys_place(const Job *job);
+/* Whether the output can hold the working folder's path. */
+bool keys_need_place(const Job *job);
+/* Whether cicc runs in "/", so that the IR that it writes is the same in every checkout. */
+bool keys_hide_place(const Job *job);
+/* Whether line numbers cannot reach the device code that is made of this text. */
+bool keys_device_is_loose(const Job *job, const Text *text);
+/* Whether the line numbers in this step's stub cannot reach the output. */
+bool keys_stub_is_loose(const Step *step);
+/* A step's tool and options. */
+Digest keys_context(const Step *step);
+Keys keys_of_step(const Step *step);
+Keys keys_of_result(const Job *job);
+/* Where something may be stored, best first: with and without our seed, if that can reach it. */
+size_t keys_candidates(const Job *job, Keys keys, bool may_be_seeded, Digest *candidates);
+Digest keys_choose(const Job *job, Keys keys, bool printed, bool seeded);
+
+/* verify.c */
+bool verify_is_due(const Job *job);
+/* Takes over from a COURSE_CHECK job that has ended, and publishes or fails its parent. */
+void verify_compare(Job *check);
+
+#endif

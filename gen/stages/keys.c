@@ -1,0 +1,264 @@
+/* Everything that an entry depends on is in its key, or is checked when it is found. */
+#include "base/path.h"
+#include "os/process.h"
+#include "stages/job_state.h"
+
+#include <ctype.h>
+
+/* Raise this to disown every entry when a change makes the old keys unsound. */
+#define KEY_VERSION "1"
+
+static Digest start_key(const char *kind) {
+    Digest key = digest_of(bytes_of(KEY_VERSION));
+    digest_add_str(&key, kind);
+    return key;
+}
+
+/* These decide how messages are worded and coloured. */
+static void add_language(Digest *key) {
+    static const char *const NAMES[] = {"LANGUAGE",    "LC_ALL", "LC_CTYPE",
+                                        "LC_MESSAGES", "LANG",   "GCC_COLORS"};
+    for (size_t i = 0; i < COUNT(NAMES); i++)
+        digest_add_str(key, env_get(NAMES[i]) ? env_get(NAMES[i]) : "");
+}
+
+/* What -march=native is worked out from. */
+static void add_processor(Arena *arena, Digest *key) {
+    Bytes info = {0};
+    file_read(arena, "/proc/cpuinfo", &info, NULL);
+    for (Bytes line; bytes_next_line(&info, &line) && line.len > 1;)
+        if (str_among(line.data, "vendor_id* model* flags* Features* CPU* cache*"))
+            digest_add(key, digest_of(line));
+}
+
+static void add_program(Arena *arena, Digest *key, const char *name, const char *search) {
+    const char *path = file_find_program(arena, name, search);
+    const char *real = path ? file_real_path(arena, path) : NULL;
+    digest_add_str(key, real ? real : "");
+}
+
+/* Which programs PATH leads to. Their content is among the inputs. */
+static void add_programs(const Job *job, Digest *key) {
+    Arena *arena = job->arena;
+    const char *compiler = file_find_program(arena, job->args.compiler, NULL);
+    const char *search = env_get("PATH") ? env_get("PATH") : "";
+    digest_add_str(key, compiler);
+    add_program(arena, key, compiler, NULL);
+    if (!job->spec->host) {
+        search = str_format(arena, "%s:%s", path_dir(arena, compiler), search);
+        add_program(arena, key, job->args.host_compiler ? job->args.host_compiler : "gcc", search);
+    }
+    add_program(arena, key, "as", search);
+}
+
+/* The source without its comments and spacing. */
+static Digest digest_tokens(Arena *arena, const char *path) {
+    Bytes text = bytes_of("");
+    file_read(arena, path, &text, NULL);
+    Buf tokens = buf_new(arena);
+    for (const char *at = text.data, *end; *at; at++) {
+        if (str_starts(at, "//"))
+            at += strcspn(at, "\n") - 1;
+        else if (str_starts(at, "/*") && (end = strstr(at + 2, "*/")))
+            at = end + 1;
+        else if (!isspace((unsigned char)*at))
+            buf_putc(&tokens, *at);
+    }
+    return digest_of(buf_bytes(&tokens));
+}
+
+/* The seed keeps apart the module ids of objects with no external symbol. Under a base folder the
+ * paths of two projects can be equal, as those of two checkouts must be. So there the seed of an
+ * object that will be device-linked also takes in its code. */
+static void choose_seed(Job *job, const char *source) {
+    const Place *place = &job->session->place;
+    job->identity = start_key("history");
+    digest_add_str(&job->identity, source);
+    Digest seed = {0};
+    if (job->spec->seed) {
+        digest_add_str(&seed, job->spec->seed);
+    } else {
+        digest_add_str(&seed, source);
+        const char *output = path_resolve(job->arena, place->cwd, job->args.output);
+        digest_add_str(&seed, place_rebase(job->arena, place, output));
+    }
+    digest_add(&job->identity, seed);
+    if (!job->spec->seed && place->base && job->args.relocatable)
+        digest_add(&seed, digest_tokens(job->arena, source));
+    if (!job->args.has_seed)
+        job->seed = (uint32_t)(seed.low % 0x70000000) + 0x10000000;
+}
+
+void keys_of_command(Job *job) {
+    Arena *arena = job->arena;
+    const char *source = job->args.inputs.items[0], *real = file_real_path(arena, source);
+    source = place_rebase(arena, &job->session->place, real ? real : source);
+    choose_seed(job, source);
+
+    Digest key = start_key(job->spec->host ? "host command" : "nvcc command");
+    digest_add_strs(&key, job->args.flags);
+    digest_add(&key, job->session->environment);
+    digest_add_number(&key, job->args.depfile.path != NULL);
+    add_language(&key);
+    add_programs(job, &key);
+    /* The module id is made from the real path. */
+    if (!job->spec->host)
+        digest_add_str(&key, source);
+    /* ptxas -g records its output's name. */
+    if (job->args.makes == MAKES_DEVICE_CODE)
+        digest_add_str(&key, path_base(job->args.output));
+    if (strstr(strs_join(arena, job->args.flags, " "), "=native"))
+        add_processor(arena, &key);
+    job->command = key;
+}
+
+Digest keys_manifest(const Job *job, Digest source) {
+    Digest key = job->command;
+    digest_add(&key, source);
+    return key;
+}
+
+Digest keys_place(const Job *job) {
+    Digest place = digest_of(bytes_of(job->session->place.cwd));
+    /* gcc prefers $PWD when that names the same folder. */
+    const char *named = env_get("PWD") ? file_real_path(job->arena, env_get("PWD")) : NULL;
+    bool same = named && str_eq(named, job->session->place.cwd);
+    digest_add_str(&place, same ? env_get("PWD") : job->session->place.cwd);
+    return place;
+}
+
+bool keys_hide_place(const Job *job) {
+    return job->plan.makes_ir && !job->plan.line_info && job->session->place.base;
+}
+
+static bool device_code_holds_place(const Job *job) {
+    return job->plan.line_info || (job->plan.makes_ir && !keys_hide_place(job));
+}
+
+bool keys_need_place(const Job *job) {
+    return job->host.keeps_place || device_code_holds_place(job);
+}
+
+bool keys_device_is_loose(const Job *job, const Text *text) {
+    return !job->plan.line_info && !job->plan.makes_ir && !text->reads_lines;
+}
+
+bool keys_stub_is_loose(const Step *step) {
+    const Job *job = step->job;
+    return !step->stage->feeds_host || (!job->host.keeps_lines && job->course != COURSE_STRICT);
+}
+
+/* Folders never count. Base names do for the tools that record them. */
+static void add_arguments(const Step *step, bool with_names, Digest *key) {
+    const Job *job = step->job;
+    const Stage *stage = step->stage;
+    const char *keep = str_format(job->arena, "%s/", job->keep_dir);
+    Strs argv = {0};
+    strs_append(job->arena, &argv, stage->argv);
+    VEC_EACH (item, stage->files) {
+        const StageFile *file = *item;
+        bool named =
+            with_names && (job->args.makes != MAKES_OBJECT || !str_eq(file->path, job->made));
+        argv.items[file->arg] =
+            str_replace(job->arena, argv.items[file->arg], named ? keep : file->path, "\1");
+    }
+    digest_add(key, step->tool);
+    digest_add_strs(key, (Strs){argv.items + 1, argv.len - 1, 0});
+}
+
+Digest keys_context(const Step *step) {
+    const Job *job = step->job;
+    Digest key = start_key("stage");
+    add_arguments(step, job->plan.device_debug, &key);
+    if (step->stage->kind == STAGE_CICC)
+        digest_add(&key, device_code_holds_place(job) ? keys_place(job) : (Digest){0});
+    return key;
+}
+
+/* Under line information ptxas records the size and mtime of each file that the PTX names. */
+static void add_source_times(const Step *step, Digest *key) {
+    Arena *arena = arena_new();
+    Bytes ptx = {0};
+    file_read(arena, stage_file(step->stage, ROLE_OTHER, false)->path, &ptx, NULL);
+    for (Bytes line; bytes_next_line(&ptx, &line);) {
+        const char *open = memchr(line.data, '"', line.len);
+        if (!open || !str_starts(line.data + strspn(line.data, " \t"), ".file"))
+            continue;
+        FileInfo info = file_info(arena_copy(arena, open + 1, strcspn(open + 1, "\"\n")));
+        digest_add_number(key, info.size);
+        digest_add_number(key, (uint64_t)info.mtime);
+    }
+    arena_free(arena);
+}
+
+Keys keys_of_step(const Step *step) {
+    const Job *job = step->job;
+    const Stage *stage = step->stage;
+    const Step *preprocessor = step_preprocessor(step);
+    Keys keys = {.exact = keys_context(step)};
+    VEC_EACH (file, stage->files)
+        if ((*file)->source && (!preprocessor || (*file)->role == ROLE_MODULE_ID))
+            digest_add(&keys.exact, (*file)->source->digest);
+    if (stage->kind == STAGE_PTXAS && job->plan.line_info)
+        add_source_times(step, &keys.exact);
+    if (stage->kind == STAGE_NVLINK)
+        digest_add(&keys.exact, job->link_inputs);
+    if (!preprocessor)
+        return keys;
+    /* cudafe++ hands line numbers on to the host compiler's messages, so it is always exact. */
+    if (stage->kind == STAGE_CICC && keys_device_is_loose(job, &preprocessor->text) &&
+        keys_stub_is_loose(step)) {
+        keys.loose = keys.exact;
+        digest_add_str(&keys.loose, "loose");
+        digest_add(&keys.loose, preprocessor->text.loose);
+    }
+    digest_add(&keys.exact, preprocessor->text.exact);
+    return keys;
+}
+
+Keys keys_of_result(const Job *job) {
+    Digest key = start_key("result"), exact = {0}, loose = {0};
+    bool may_be_loose = !job->host.keeps_lines && job->args.makes != MAKES_DEVICE_LINK;
+    digest_add(&key, job->session->environment);
+    digest_add(&key, job->trace.embedded);
+    digest_add(&key, job->link_inputs);
+    add_language(&key);
+    if (job->host.native_cpu)
+        add_processor(job->arena, &key);
+    if (keys_need_place(job))
+        digest_add(&key, keys_place(job));
+    VEC_EACH (step, job->steps) {
+        digest_add_number(&key, step->stage->kind);
+        if (step->stage->kind != STAGE_PREPROCESS) {
+            add_arguments(step, true, &key);
+            continue;
+        }
+        digest_add(&exact, step->text.exact);
+        digest_add(&loose, step->text.loose);
+        may_be_loose &= keys_device_is_loose(job, &step->text) &&
+                        !(job->plan.clang && step->text.names_lambdas);
+    }
+    Keys keys = {.exact = key};
+    digest_add(&keys.exact, exact);
+    if (may_be_loose) {
+        keys.loose = key;
+        digest_add_str(&keys.loose, "loose");
+        digest_add(&keys.loose, loose);
+    }
+    return keys;
+}
+
+Digest keys_choose(const Job *job, Keys keys, bool printed, bool seeded) {
+    Digest key = digest_is_set(keys.loose) && !printed ? keys.loose : keys.exact;
+    if (seeded)
+        digest_add_number(&key, job->seed);
+    return key;
+}
+
+size_t keys_candidates(const Job *job, Keys keys, bool may_be_seeded, Digest *candidates) {
+    size_t count = 0;
+    for (int printed = !digest_is_set(keys.loose); printed < 2; printed++)
+        for (int seeded = 0; seeded <= (may_be_seeded && job->seed); seeded++)
+            candidates[count++] = keys_choose(job, keys, printed, seeded);
+    return count;
+}

@@ -1,0 +1,264 @@
+/* Rung 3. With -lto, cicc stops after its front end and writes the IR that its optimiser would
+ * start from. When that IR is the one that an earlier compile had, so is the PTX.
+ *
+ * A cold build does not probe. It keeps each architecture's preprocessed text, the "basis", and the
+ * first edit probes that beside the new text. Each probed IR is then stored as a pointer to cicc's
+ * StageRecord, and its basis is dropped. One architecture goes first; if its IR is new, the others
+ * compile without probing. */
+#include "base/path.h"
+#include "stages/job_state.h"
+
+#include <ctype.h>
+
+typedef enum { PROBE_NEW, PROBE_BASIS, PROBE_REAL_TEXT, PROBE_KIND_COUNT } ProbeKind;
+
+typedef struct {
+    Probe *probe;
+    const char *ir_path, *stub_path;
+    Outcome outcome;
+    Digest key; /* of the IR and the context; unset after a failure */
+} Run;
+
+struct Probe {
+    Step *step;
+    const Past *past;
+    bool renumbered, leads;
+    int running;
+    Run runs[PROBE_KIND_COUNT];
+    StageRecord record;
+};
+
+/* The toolkits on which the edit tests have passed with probing forced on. */
+static bool is_proven(int version) {
+    return version == 1300;
+}
+
+static bool can_probe(const Step *step) {
+    const Job *job = step->job;
+    return job->cache && job->session->probe != PROBE_NEVER && step->stage->kind == STAGE_CICC &&
+           is_proven(job->plan.version) && !job->plan.device_debug && !job->plan.makes_ir &&
+           !step->stage->makes_module_id && stage_file(step->stage, ROLE_MODULE_ID, false) &&
+           stage_file(step->stage, ROLE_STUB, true) && step_preprocessor(step);
+}
+
+/* A probe costs at least what cudafe++ does, and the first edit pays for two. */
+static bool pays(const Step *step, const Past *past) {
+    int64_t cost = past->probe_nanoseconds;
+    VEC_EACH (other, step->job->steps)
+        if (other->stage->kind == STAGE_CUDAFE && !past->probe_nanoseconds)
+            cost = other->past.nanoseconds;
+    return step->job->session->probe == PROBE_ALWAYS || past->nanoseconds > cost * 5 / 2;
+}
+
+static Digest basis_key(Digest record_key) {
+    digest_add_str(&record_key, "basis");
+    return record_key;
+}
+
+static bool may_renumber(const Step *step) {
+    return keys_device_is_loose(step->job, &step_preprocessor(step)->text);
+}
+
+static bool read_input(const Step *step, Arena *arena, FileRole role, Bytes *content) {
+    return file_read(arena, stage_file(step->stage, role, false)->path, content, NULL);
+}
+
+static void point_at(Cache *cache, Digest ir_key, Digest record_key) {
+    Buf pointer = buf_new(arena_new());
+    put_digest(&pointer, record_key);
+    cache_put(cache, ir_key, buf_bytes(&pointer));
+    arena_free(pointer.arena);
+}
+
+void probe_remember(Step *step) {
+    if (!can_probe(step))
+        return;
+    Cache *cache = step->job->cache;
+    if (step->probe && digest_is_set(step->probe->runs[PROBE_NEW].key)) {
+        point_at(cache, step->probe->runs[PROBE_NEW].key, step->past.key);
+        return;
+    }
+    Buf basis = buf_new(arena_new());
+    Bytes text, id;
+    if (pays(step, &step->past) && read_input(step, basis.arena, ROLE_OTHER, &text) &&
+        read_input(step, basis.arena, ROLE_MODULE_ID, &id)) {
+        put_number(&basis, may_renumber(step));
+        put_bytes(&basis, id);
+        put_bytes(&basis, text);
+        cache_put(cache, basis_key(step->past.key), buf_bytes(&basis));
+    }
+    arena_free(basis.arena);
+}
+
+static void on_probed(void *context, const Outcome *outcome);
+
+/* Runs the step's cicc with -lto on other files. It runs in "/", since the IR holds the folder. */
+static void launch(Probe *probe, ProbeKind kind, Bytes text, Bytes id) {
+    Step *step = probe->step;
+    Job *job = step->job;
+    Arena *arena = job->arena;
+    Run *run = &probe->runs[kind];
+    Command command = {step_argv(step), .cwd = "/", .env = job->env};
+    bool written = true;
+    VEC_EACH (item, step->stage->files) {
+        const StageFile *file = *item;
+        const char *path = str_format(arena, "%s/probe%zu.%d/%s", job->keep_dir, step->index,
+                                      (int)kind, path_base(file->path));
+        command.argv.items[file->arg] = path;
+        written &= folder_create_for(path, NULL);
+        if (file->source)
+            written &= file_write(path, file->role == ROLE_MODULE_ID ? id : text, NULL);
+        else if (file->role == ROLE_STUB)
+            run->stub_path = path;
+        else if (file->role == ROLE_OTHER)
+            run->ir_path = path;
+    }
+    VEC_PUSH(arena, &command.argv, "-lto");
+    run->probe = probe;
+    if (written) {
+        probe->running++;
+        pool_submit(job->session->pool, arena, command, step->priority, on_probed, run);
+    }
+}
+
+static void launch_on_own_text(Probe *probe, ProbeKind kind, bool renumber) {
+    Arena *arena = arena_new();
+    Bytes text, id;
+    if (read_input(probe->step, arena, ROLE_OTHER, &text) &&
+        read_input(probe->step, arena, ROLE_MODULE_ID, &id))
+        launch(probe, kind, renumber ? text_renumber(arena, text) : text, id);
+    arena_free(arena);
+}
+
+static void launch_on_basis(Probe *probe) {
+    Arena *arena = arena_new();
+    Reader basis = cache_get(probe->step->job->cache, arena, basis_key(probe->past->key));
+    bool renumbered = get_number(&basis);
+    Bytes id = get_bytes(&basis), text = get_bytes(&basis);
+    if (!basis.failed && renumbered == probe->renumbered)
+        launch(probe, PROBE_BASIS, renumbered ? text_renumber(arena, text) : text, id);
+    arena_free(arena);
+}
+
+static void settle(Probe *probe, bool holds) {
+    Job *job = probe->step->job;
+    if (probe->leads)
+        job->probes = holds ? PROBES_HOLD : PROBES_DIFFER;
+    VEC_EACH (step, job->steps)
+        if (probe->leads && step->state == STEP_PARKED && step->probe)
+            step->state = STEP_WAITING;
+    if (!holds)
+        step_run(probe->step);
+    steps_advance(job);
+}
+
+static bool equal_but_for_numbers(Bytes first, Bytes second) {
+    for (size_t i = 0, j = 0;; i++, j++) {
+        while (i < first.len && isdigit((unsigned char)first.data[i]))
+            i++;
+        while (j < second.len && isdigit((unsigned char)second.data[j]))
+            j++;
+        if (i == first.len || j == second.len || first.data[i] != second.data[j])
+            return i == first.len && j == second.len;
+    }
+}
+
+/* The stored PTX, with the stub and the messages of `run`. The stored messages may be the
+ * optimiser's, which no probe would print, unless they are the ones that the front end prints now.
+ */
+static bool accept(Probe *probe, const Run *run) {
+    Step *step = probe->step;
+    StageRecord *record = &probe->record;
+    Bytes stub;
+    if (!digest_is_set(run->key) || record->said.out.len || run->outcome.out.len ||
+        (record->said.err.len && !equal_but_for_numbers(record->said.err, run->outcome.err)) ||
+        !file_read(step->job->arena, run->stub_path, &stub, NULL))
+        return false;
+    record->said.err = run->outcome.err;
+    size_t at = 0;
+    VEC_EACH (file, step->stage->files) {
+        if ((*file)->role == ROLE_STUB && at < record->outputs.len)
+            record->outputs.items[at] = step_pack_stub(step->job->arena, stub, run->stub_path);
+        at += !(*file)->source && (*file)->role != ROLE_UNUSED;
+    }
+    if (!step_restore(step, record, RUNG_IR))
+        return false;
+    step->job->saved -= run->outcome.nanoseconds;
+    step_store(step);
+    return true;
+}
+
+static bool find_record(Probe *probe) {
+    Job *job = probe->step->job;
+    const Run *new_text = &probe->runs[PROBE_NEW], *basis = &probe->runs[PROBE_BASIS];
+    if (digest_is_set(basis->key)) {
+        point_at(job->cache, basis->key, probe->past->key);
+        cache_put(job->cache, basis_key(probe->past->key), bytes_of(""));
+    }
+    if (!digest_is_set(new_text->key))
+        return false;
+    Reader pointer = cache_get(job->cache, job->arena, new_text->key);
+    Digest key = digest_eq(basis->key, new_text->key) ? probe->past->key : get_digest(&pointer);
+    return stage_record_load(job->cache, job->arena, key, &probe->record);
+}
+
+/* Renumbered text gives wrong line numbers, and can give warnings that the real text does not. */
+static bool needs_real_text(const Probe *probe) {
+    return probe->renumbered && (probe->runs[PROBE_NEW].outcome.err.len ||
+                                 probe->record.said.err.len || !keys_stub_is_loose(probe->step));
+}
+
+static void on_probed(void *context, const Outcome *outcome) {
+    Run *run = context;
+    Probe *probe = run->probe;
+    Step *step = probe->step;
+    Job *job = step->job;
+    run->outcome = *outcome;
+    Arena *arena = arena_new();
+    Bytes ir;
+    if (!outcome->status && file_read(arena, run->ir_path, &ir, NULL) && ir.len) {
+        run->key = step->past.context;
+        digest_add_str(&run->key, probe->renumbered ? "renumbered IR" : "IR");
+        digest_add(&run->key, digest_of(ir));
+        step->past.probe_nanoseconds = outcome->nanoseconds;
+    }
+    arena_free(arena);
+    VEC_PUSH(job->arena, &job->result.ran,
+             str_format(job->arena, "probe of %s", step->stage->label));
+    if (--probe->running)
+        return;
+    bool last = run == &probe->runs[PROBE_REAL_TEXT];
+    if (!job->cache || (!last && !find_record(probe))) {
+        settle(probe, false);
+    } else if (last || !needs_real_text(probe)) {
+        settle(probe, accept(probe, last ? run : &probe->runs[PROBE_NEW]));
+    } else {
+        launch_on_own_text(probe, PROBE_REAL_TEXT, false);
+        if (!probe->running)
+            settle(probe, false);
+    }
+}
+
+bool probe_start(Step *step) {
+    Job *job = step->job;
+    const Past *past = history_find(job->history, step->stage->label);
+    if (!can_probe(step) || !past || !digest_eq(past->context, step->past.context))
+        return false;
+    step->past.probe_nanoseconds = past->probe_nanoseconds;
+    if (job->probes == PROBES_DIFFER || !pays(step, past))
+        return false;
+    Probe *probe = step->probe = ARENA_NEW(job->arena, Probe);
+    *probe = (Probe){step, past, may_renumber(step), .leads = job->probes == PROBES_UNTRIED};
+    if (job->probes == PROBES_PENDING) {
+        step->state = STEP_PARKED;
+        return true;
+    }
+    launch_on_own_text(probe, PROBE_NEW, probe->renumbered);
+    if (!probe->running)
+        return false;
+    launch_on_basis(probe);
+    step->state = STEP_BUSY;
+    if (probe->leads)
+        job->probes = PROBES_PENDING;
+    return true;
+}

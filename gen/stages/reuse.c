@@ -1,0 +1,145 @@
+#include "stages/job_state.h"
+
+static Digest seed_condition(const Job *job) {
+    return (Digest){job->seed, 1};
+}
+
+/* With line information the output holds its sources' mtimes. An old one does no harm to a build,
+ * but CUBUILD_VERIFY would take it for a difference, so there it makes a miss. */
+static Digest source_times(Inputs inputs) {
+    Digest times = {0};
+    VEC_EACH (input, inputs)
+        if (input->listed)
+            digest_add_number(&times, (uint64_t)file_info(input->path).mtime);
+    return times;
+}
+
+static bool load_result(Job *job, Digest key, Inputs inputs, ResultRecord *record) {
+    return result_load(job->cache, job->arena, key, record) &&
+           digests_confirm(&job->session->digests, record->hidden) &&
+           (!job->session->verify || !digest_is_set(record->mtimes) ||
+            digest_eq(record->mtimes, source_times(inputs)));
+}
+
+static void take_result(Job *job, const ResultRecord *record, Rung rung, int64_t saved) {
+    job->output = record->output;
+    job->result.rung = rung;
+    job->saved = saved;
+    job->result.nanoseconds += saved;
+    /* The next edit starts from this state of the source, so that is what a probe compares with. */
+    history_store(job->cache, job->identity, record->history);
+}
+
+/* -arch=native is worked out by nvcc's dry run, which rung 1 does without. */
+static bool has_manifest(const Job *job) {
+    return job->args.makes != MAKES_DEVICE_LINK && !job->args.native_gpu;
+}
+
+bool reuse_find_by_content(Job *job) {
+    if (!has_manifest(job))
+        return false;
+    Digests *digests = &job->session->digests;
+    Input source = digests_read(digests, job->args.inputs.items[0], job->trace.since);
+    Variant variant;
+    ResultRecord record;
+    if (!manifest_find(digests, job->arena, keys_manifest(job, source.digest), keys_place(job),
+                       seed_condition(job), &variant) ||
+        !load_result(job, variant.result, variant.inputs, &record))
+        return false;
+    job->trace.inputs = variant.inputs;
+    job->result.said = variant.said;
+    take_result(job, &record, RUNG_CONTENT, variant.nanoseconds);
+    return true;
+}
+
+static void add_variant(Job *job, Digest result) {
+    const Trace *trace = &job->trace;
+    if (!has_manifest(job) || trace->uses_clock || trace->untraceable ||
+        !inputs_settled(trace->inputs))
+        return;
+    Variant variant = {.place = keys_need_place(job) ? keys_place(job) : (Digest){0},
+                       .seed = job->seeded ? seed_condition(job) : (Digest){0},
+                       .result = result,
+                       .said = job->result.said,
+                       .nanoseconds = job->result.nanoseconds,
+                       .inputs = trace->inputs};
+    manifest_add(job->cache, keys_manifest(job, trace->inputs.items[0].digest), &variant);
+}
+
+/* What the assembler or a precompiled header brings in is not in the preprocessed text. */
+static bool has_result(const Job *job) {
+    return !job->trace.untraceable || str_starts(job->trace.untraceable, "__has_include");
+}
+
+bool reuse_find_by_text(Job *job) {
+    job->keys = keys_of_result(job);
+    Digest candidates[MAX_CANDIDATES];
+    size_t count = has_result(job) ? keys_candidates(job, job->keys, true, candidates) : 0;
+    for (size_t i = 0; i < count; i++) {
+        ResultRecord record;
+        if (!load_result(job, candidates[i], job->trace.inputs, &record))
+            continue;
+        job->seeded = job->seed && i % 2;
+        VEC_EACH (input, record.hidden)
+            trace_content(&job->trace, input->path, LISTED_NEVER);
+        VEC_EACH (said, record.said)
+            job_say(job, said->step, said->out, said->err);
+        VEC_EACH (step, job->steps)
+            job->result.nanoseconds += step->past.nanoseconds;
+        bool link = job->args.makes == MAKES_DEVICE_LINK;
+        take_result(job, &record, link ? RUNG_DEVICE_CODE : RUNG_TEXT, record.nanoseconds);
+        add_variant(job, candidates[i]);
+        return true;
+    }
+    return false;
+}
+
+/* The preprocessed text is a snapshot, but these files are read later, by a stage itself. */
+static bool late_reads_hold(const Job *job, Inputs hidden) {
+    VEC_EACH (input, job->trace.inputs)
+        if (input->kind == INPUT_CONTENT && !input->listed &&
+            file_info(input->path).stamp != input->stamp)
+            return false;
+    return inputs_settled(hidden);
+}
+
+static Digest host_result_key(const Job *job) {
+    Digest key = job->command;
+    VEC_EACH (input, job->trace.inputs)
+        digest_add(&key, input->digest);
+    digest_add(&key, digest_of(job->output));
+    return key;
+}
+
+void reuse_store(Job *job, Inputs hidden) {
+    if (!job->cache)
+        return;
+    const char *hazard = job->trace.untraceable;
+    if (!hazard && job->trace.uses_clock)
+        hazard = "it uses __TIME__, __DATE__ or __TIMESTAMP__";
+    if (job->spec->host ? hazard != NULL : !has_result(job))
+        job->result.declined = hazard;
+    ResultRecord record = {.output = job->output, .hidden = hidden};
+    bool printed_lines = false;
+    VEC_EACH (step, job->steps) {
+        VEC_PUSH(job->arena, &record.history, step->past);
+        if (step->stage->kind == STAGE_PREPROCESS)
+            continue;
+        record.nanoseconds += step->past.nanoseconds;
+        if (step->said.out.len || step->said.err.len) {
+            VEC_PUSH(job->arena, &record.said,
+                     (Said){step->index + 1, step->said.out, step->said.err});
+            printed_lines |= step->stage->kind != STAGE_PTXAS;
+        }
+    }
+    history_store(job->cache, job->identity, record.history);
+    if (job->result.declined || scratch_is_full(&job->session->scratch) ||
+        !late_reads_hold(job, hidden))
+        return;
+    if (job->plan.line_info)
+        record.mtimes = source_times(job->trace.inputs);
+    Digest key = job->spec->host ? host_result_key(job)
+                                 : keys_choose(job, job->keys, printed_lines, job->seeded);
+    result_store(job->cache, key, &record);
+    add_variant(job, key);
+}

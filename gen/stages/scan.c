@@ -1,0 +1,102 @@
+#include "stages/scan.h"
+
+#include <ctype.h>
+
+#define BLANKS " \t\r\\\n"
+
+bool scan_names_clock(Bytes text) {
+    return bytes_contain(text, "__TIME__") || bytes_contain(text, "__DATE__") ||
+           bytes_contain(text, "__TIMESTAMP__");
+}
+
+static size_t word_length(const char *at) {
+    size_t len = 0;
+    while (isalnum((unsigned char)at[len]) || at[len] == '_')
+        len++;
+    return len;
+}
+
+/* False when `at` is not a <name> or "name". */
+static bool add_lookup(Arena *arena, Scan *scan, const char *at, bool next) {
+    at += strspn(at, BLANKS);
+    const char *end = *at == '<' ? strchr(at, '>') : *at == '"' ? strchr(at + 1, '"') : NULL;
+    if (end)
+        VEC_PUSH(arena, &scan->lookups,
+                 (Lookup){arena_copy(arena, at + 1, (size_t)(end - at - 1)), *at == '"', next});
+    return end;
+}
+
+/* Libraries wrap __has_include in macros, and name those after it. */
+static void scan_condition(Arena *arena, Scan *scan, const char *line, bool is_define) {
+    const char *first_word = line + strspn(line, BLANKS);
+    for (const char *at = line; (at = strcasestr(at, "has_include"));) {
+        if (is_define && at < first_word + word_length(first_word))
+            return;
+        at += word_length(at);
+        at += strspn(at, BLANKS);
+        if (*at == '(' && !add_lookup(arena, scan, at + 1, true))
+            scan->untraceable = "__has_include is given a macro";
+    }
+}
+
+static void scan_directive(Arena *arena, Scan *scan, char *line) {
+    line += strspn(line, BLANKS);
+    char *rest = line + word_length(line), after = *rest;
+    *rest = 0;
+    bool next = str_eq(line, "include_next"), define = str_eq(line, "define");
+    bool include = next || str_among(line, "include import");
+    bool condition = define || str_among(line, "if elif"), embed = str_eq(line, "embed");
+    *rest = after;
+    if (include && !add_lookup(arena, scan, rest, next))
+        scan->computed_include = true;
+    if (condition)
+        scan_condition(arena, scan, rest, define);
+    if (embed)
+        scan->untraceable = "it uses #embed";
+}
+
+static void scan_directives(Arena *arena, Scan *scan, Bytes text) {
+    Buf directive = buf_new(arena);
+    for (Bytes line; bytes_next_line(&text, &line);) {
+        const char *at = line.data, *end = line.data + line.len;
+        while (at < end && (*at == ' ' || *at == '\t'))
+            at++;
+        if (at == end || *at != '#')
+            continue;
+        directive.len = 0;
+        buf_add(&directive, at + 1, (size_t)(end - at - 1));
+        while ((str_ends(directive.data, "\\\n") || str_ends(directive.data, "\\\r\n")) &&
+               bytes_next_line(&text, &line))
+            buf_add(&directive, line.data, line.len);
+        scan_directive(arena, scan, directive.data);
+    }
+}
+
+/* Finds `.incbin \"name\"` in a string, or `.incbin "name"` in a raw one. `.include` is also a
+ * common method's name, so it counts only with a quote after it. */
+static void scan_assembler(Arena *arena, Scan *scan, Bytes text, const char *directive) {
+    const char *end = text.data + text.len;
+    for (const char *at = text.data;
+         (at = memmem(at, (size_t)(end - at), directive, strlen(directive)));) {
+        at += strlen(directive);
+        const char *rest = arena_copy(arena, at, end - at < 4096 ? (size_t)(end - at) : 4096);
+        const char *quote = rest + strspn(rest, " \t");
+        const char *mark = str_starts(quote, "\\\"") ? "\\\"" : *quote == '"' ? "\"" : NULL;
+        const char *name = mark ? quote + strlen(mark) : "";
+        size_t len = strcspn(name, "\\\"\n");
+        if (mark && len && str_starts(name + len, mark))
+            VEC_PUSH(arena, &scan->embedded, arena_copy(arena, name, len));
+        else if (mark || str_eq(directive, ".incbin"))
+            scan->untraceable = "the assembler is given a file through a macro";
+    }
+}
+
+Scan scan_source(Arena *arena, Bytes text) {
+    Scan scan = {.uses_clock = scan_names_clock(text)};
+    if (text.len >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+        text = (Bytes){text.data + 3, text.len - 3};
+    scan_directives(arena, &scan, text);
+    scan_assembler(arena, &scan, text, ".incbin");
+    scan_assembler(arena, &scan, text, ".include");
+    return scan;
+}

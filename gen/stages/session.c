@@ -1,0 +1,74 @@
+#include "stages/session.h"
+
+#include "os/process.h"
+
+#include <stdlib.h>
+
+static const char *const STEERING[] = {"CPATH",
+                                       "C_INCLUDE_PATH",
+                                       "CPLUS_INCLUDE_PATH",
+                                       "COMPILER_PATH",
+                                       "GCC_EXEC_PREFIX",
+                                       "SOURCE_DATE_EPOCH",
+                                       "CCC_OVERRIDE_OPTIONS",
+                                       "NVCC_PREPEND_FLAGS",
+                                       "NVCC_APPEND_FLAGS",
+                                       "NVCC_CCBIN",
+                                       "PTXAS_FLAGS",
+                                       "CUDAFE_FLAGS",
+                                       "INCLUDES",
+                                       "SYSTEM_INCLUDES",
+                                       "LIBRARIES",
+                                       "NVVM_FLAGS",
+                                       "OCG_FLAGS",
+                                       "NVLINK_FLAGS"};
+
+Digest session_environment(void) {
+    Digest digest = {0};
+    for (size_t i = 0; i < COUNT(STEERING); i++) {
+        const char *value = getenv(STEERING[i]);
+        digest_add_str(&digest, value ? value : "");
+    }
+    return digest;
+}
+
+static bool read_probe_policy(ProbePolicy *policy, Error *err) {
+    const char *value = env_get("CUBUILD_PROBE");
+    if (!value || str_eq(value, "auto"))
+        return true;
+    *policy = str_eq(value, "always") ? PROBE_ALWAYS : PROBE_NEVER;
+    return str_among(value, "always never") ||
+           error_set(err, STATUS_USAGE, "CUBUILD_PROBE is '%s', not auto, always or never", value);
+}
+
+Session *session_open(Arena *arena, Slots slots, const char *base, bool no_cache, Error *err) {
+    Session *session = ARENA_NEW(arena, Session);
+    *session = (Session){.arena = arena,
+                         .place = place_here(arena, base),
+                         .verify = env_flag("CUBUILD_VERIFY"),
+                         .environment = session_environment()};
+    if (!read_probe_policy(&session->probe, err))
+        return NULL;
+    if (!no_cache && !env_flag("CUBUILD_NO_CACHE")) {
+        session->cache = cache_open(arena, err);
+        if (!session->cache)
+            return NULL;
+    }
+    session->digests = (Digests){.arena = arena, .cache = session->cache};
+    session->pool = pool_new(arena, slots);
+    return session;
+}
+
+void session_close(Session *session) {
+    scratch_remove(&session->scratch);
+    if (session->cache)
+        cache_flush(session->cache);
+    pool_free(session->pool);
+}
+
+const char *session_folder(Session *session, Arena *arena, Error *err) {
+    if (!session->scratch.path && !scratch_create(session->arena, &session->scratch, err))
+        return NULL;
+    const char *path = str_format(arena, "%s/%u", session->scratch.path, session->folders_made++);
+    return folder_create(path, err) ? path : NULL;
+}

@@ -1,0 +1,383 @@
+#include "base/path.h"
+#include "os/clock.h"
+#include "stages/job_state.h"
+
+/* The first toolkit whose front end takes --frandom-seed. */
+enum { SEEDS_SINCE = 1209 };
+
+static bool needs(const Step *step, const Step *earlier) {
+    const Job *job = step->job;
+    if (step->stage->kind == STAGE_PREPROCESS)
+        return false;
+    /* The host compile includes files that its command does not name. */
+    if (earlier->stage->kind == STAGE_PREPROCESS || step->index == job->steps.len - 1)
+        return true;
+    VEC_EACH (file, step->stage->files)
+        if ((*file)->source && (*file)->source->stage == earlier->index)
+            return true;
+    return false;
+}
+
+static int64_t expected_time(const Job *job, const Stage *stage) {
+    static const int GUESSES[STAGE_KIND_COUNT] = {
+        [STAGE_PREPROCESS] = 200, [STAGE_CUDAFE] = 800,   [STAGE_CICC] = 2500, [STAGE_PTXAS] = 1000,
+        [STAGE_NVLINK] = 300,     [STAGE_FATBINARY] = 30, [STAGE_HOST] = 1000};
+    const Past *past = history_find(job->history, stage->label);
+    return past ? past->nanoseconds : GUESSES[stage->kind] * MILLISECOND;
+}
+
+/* The module id is made from this path, so a rebased one is the same in every checkout. */
+static void rebase_source_path(Job *job, Stage *stage) {
+    for (size_t i = 1; i < stage->argv.len; i++)
+        if (str_eq(stage->argv.items[i - 1], "--orig_src_path_name"))
+            stage->argv.items[i] =
+                place_rebase(job->arena, &job->session->place, stage->argv.items[i]);
+}
+
+void steps_create(Job *job) {
+    if (job->cache)
+        job->history = history_load(job->cache, job->arena, job->identity);
+    VEC_EACH (stage, job->plan.stages) {
+        rebase_source_path(job, stage);
+        Step step = {job, stage, job->steps.len, .past.label = stage->label};
+        VEC_PUSH(job->arena, &job->steps, step);
+    }
+    /* Twice, since a plan can list a preprocessor run after stages that wait for it here. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = job->steps.len; i-- > 0;) {
+            Step *step = &job->steps.items[i];
+            int64_t after = job->spec->priority;
+            VEC_EACH (other, job->steps)
+                if (other != step && needs(other, step) && other->priority > after)
+                    after = other->priority;
+            step->priority = after + expected_time(job, step->stage);
+        }
+    }
+}
+
+Step *step_preprocessor(const Step *step) {
+    VEC_EACH (file, step->stage->files) {
+        Step *maker = (*file)->source ? &step->job->steps.items[(*file)->source->stage] : NULL;
+        if (maker && maker->stage->kind == STAGE_PREPROCESS)
+            return maker;
+    }
+    return NULL;
+}
+
+Strs step_argv(const Step *step) {
+    const Job *job = step->job;
+    const Stage *stage = step->stage;
+    Arena *arena = job->arena;
+    const char *tool =
+        file_find_program(arena, stage->argv.items[0], plan_variable(&job->plan, "PATH"));
+    Strs argv = {0};
+    VEC_PUSH(arena, &argv, tool ? tool : stage->argv.items[0]);
+    if (job->seed && stage->makes_module_id && job->plan.version >= SEEDS_SINCE) {
+        VEC_PUSH(arena, &argv, "--frandom-seed");
+        VEC_PUSH(arena, &argv, str_format(arena, "%u", job->seed));
+    }
+    if (job->seed && stage->kind == STAGE_HOST && job->host.lto)
+        VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", job->seed));
+    for (size_t i = 1; i < stage->argv.len; i++)
+        if (!step->id_supplied || !str_eq(stage->argv.items[i], "--gen_module_id_file"))
+            VEC_PUSH(arena, &argv, stage->argv.items[i]);
+    if (stage->kind == STAGE_HOST) {
+        /* Debug information names the intermediate files as under a plain `nvcc --keep`. */
+        const char *rest[] = {str_format(arena, "-fdebug-prefix-map=%s/=", job->keep_dir), "-MD",
+                              "-MF", path_join(arena, job->keep_dir, "host.d")};
+        strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
+    }
+    return argv;
+}
+
+static bool is_stored(const Step *step) {
+    StageKind kind = step->stage->kind;
+    return step->job->cache && kind >= STAGE_CUDAFE && kind <= STAGE_NVLINK;
+}
+
+static bool is_kept_output(const StageFile *file) {
+    return !file->source && file->role != ROLE_UNUSED;
+}
+
+static void note_output(Step *step, StageFile *file, Bytes content) {
+    Job *job = step->job;
+    file->digest = digest_of(content);
+    if (file->role == ROLE_MODULE_ID && job->seed)
+        job->seeded |= bytes_contain(content, str_format(job->arena, "_%08x", job->seed));
+}
+
+Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path) {
+    return bytes_of(str_replace(arena, stub.data, path, "\1stub\1"));
+}
+
+/* Lets the steps that waited for this one's key look in the cache again. */
+static void release_claim(Step *step) {
+    if (!step->claim)
+        return;
+    map_find(&step->job->session->running, step->claim)->pointer = NULL;
+    step->claim = NULL;
+    for (Step *waiting = step->next_waiting, *next; waiting; waiting = next) {
+        next = waiting->next_waiting;
+        waiting->next_waiting = NULL;
+        waiting->state = STEP_WAITING;
+        steps_advance(waiting->job);
+    }
+    step->next_waiting = NULL;
+}
+
+/* False when another step is making the same thing, and this one now waits for it. */
+static bool claim(Step *step) {
+    Session *session = step->job->session;
+    const char *key = digest_hex(session->arena, step->keys.exact);
+    MapEntry *entry = map_put(session->arena, &session->running, key, NULL);
+    Step *owner = entry->pointer;
+    if (!owner || owner == step) {
+        entry->pointer = step;
+        step->claim = key;
+    } else if (owner->job != step->job) {
+        step->next_waiting = owner->next_waiting;
+        owner->next_waiting = step;
+        step->state = STEP_PARKED;
+        return false;
+    }
+    return true;
+}
+
+bool step_restore(Step *step, const StageRecord *record, Rung rung) {
+    Job *job = step->job;
+    Arena *arena = arena_new();
+    size_t taken = 0;
+    bool ok = true;
+    VEC_EACH (item, step->stage->files) {
+        StageFile *file = *item;
+        if (!is_kept_output(file) || !(ok = ok && taken < record->outputs.len))
+            continue;
+        Bytes content = record->outputs.items[taken++];
+        note_output(step, file, content);
+        if (file->role == ROLE_STUB)
+            content = bytes_of(str_replace(arena, content.data, "\1stub\1", file->path));
+        ok = file_write(file->path, content, NULL);
+    }
+    arena_free(arena);
+    if (!ok)
+        return false;
+    step->said.out = (Bytes){arena_copy(job->arena, record->said.out.data, record->said.out.len),
+                             record->said.out.len};
+    step->said.err = (Bytes){arena_copy(job->arena, record->said.err.data, record->said.err.len),
+                             record->said.err.len};
+    step->past.nanoseconds = record->nanoseconds;
+    step->state = STEP_DONE;
+    job->saved += record->nanoseconds;
+    job->stub_is_loose |= step->stage->feeds_host && digest_is_set(step->keys.loose);
+    if (!job->result.rung || rung < job->result.rung)
+        job->result.rung = rung;
+    VEC_PUSH(job->arena, &job->result.reused, step->stage->label);
+    return true;
+}
+
+static bool link_inputs_hold(const Job *job) {
+    VEC_EACH (input, job->trace.inputs)
+        if (input->kind == INPUT_CONTENT && file_info(input->path).stamp != input->stamp)
+            return false;
+    return true;
+}
+
+void step_store(Step *step) {
+    Job *job = step->job;
+    Arena *arena = arena_new();
+    StageRecord record = {.said = step->said, .nanoseconds = step->past.nanoseconds};
+    bool sound = !scratch_is_full(&job->session->scratch) &&
+                 (step->stage->kind != STAGE_NVLINK || link_inputs_hold(job));
+    VEC_EACH (item, step->stage->files) {
+        StageFile *file = *item;
+        Bytes content = bytes_of("");
+        if (!is_kept_output(file))
+            continue;
+        sound &= file_read(arena, file->path, &content, NULL);
+        if (file->role == ROLE_STUB)
+            content = step_pack_stub(arena, content, file->path);
+        note_output(step, file, content);
+        VEC_PUSH(arena, &record.outputs, content);
+    }
+    step->past.key = keys_choose(job, step->keys, step->said.out.len || step->said.err.len,
+                                 step->stage->makes_module_id && job->seeded);
+    if (sound)
+        stage_record_store(job->cache, step->past.key, &record);
+    else
+        job->cache = NULL;
+    arena_free(arena);
+}
+
+static bool find_stored(Step *step) {
+    Job *job = step->job;
+    Digest candidates[MAX_CANDIDATES];
+    size_t count = keys_candidates(job, step->keys, step->stage->makes_module_id, candidates);
+    Rung rung = step->stage->kind == STAGE_NVLINK ? RUNG_DEVICE_CODE : RUNG_STAGE;
+    Arena *arena = arena_new();
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        StageRecord record;
+        step->past.key = candidates[i];
+        found = stage_record_load(job->cache, arena, candidates[i], &record) &&
+                step_restore(step, &record, rung);
+    }
+    arena_free(arena);
+    return found;
+}
+
+/* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
+ * id. Puts our seed there, and returns true when the stage must run again with that id. */
+static bool steady_module_id(Step *step) {
+    Job *job = step->job;
+    Bytes id;
+    if (!step->stage->makes_module_id || step->id_supplied || !job->seed ||
+        job->plan.version >= SEEDS_SINCE)
+        return false;
+    const char *path = stage_file(step->stage, ROLE_MODULE_ID, true)->path;
+    const char *pid = file_read(job->arena, path, &id, NULL) ? strrchr(id.data, '_') : NULL;
+    if (!pid || pid - id.data < 10 || !pid[1] || pid[1 + strspn(pid + 1, "0123456789")] ||
+        pid[-9] != '_' || strspn(pid - 8, "0123456789abcdef") != 8)
+        return false;
+    const char *steady =
+        str_format(job->arena, "%.*s_%08x", (int)(pid - 9 - id.data), id.data, job->seed);
+    step->id_supplied = file_write(path, bytes_of(steady), NULL);
+    return step->id_supplied;
+}
+
+static void fail(Step *step, int status) {
+    Job *job = step->job;
+    step->state = STEP_ENDED;
+    if (status > STATUS_SIGNAL && status < STATUS_SIGNAL + 65)
+        step->said.err =
+            bytes_of(str_format(job->arena, "%scubuild: error: %s died of signal %d\n",
+                                step->said.err.data, step->stage->label, status - STATUS_SIGNAL));
+    /* A real failure outranks a cancellation, and an earlier failure a later one. */
+    if (status == STATUS_CANCELLED) {
+        if (!job->result.status)
+            job->result.status = status;
+    } else if (step->index < job->first_failure) {
+        job->first_failure = step->index;
+        job->result.status = status;
+    }
+}
+
+static void examine_text(Step *step) {
+    Arena *arena = arena_new();
+    Bytes text;
+    Error err;
+    if (file_read(arena, stage_file(step->stage, ROLE_OTHER, true)->path, &text, &err)) {
+        step->text = text_examine(step->job->arena, text);
+    } else {
+        step->said.err =
+            bytes_of(str_format(step->job->arena, "cubuild: error: %s\n", err.message));
+        fail(step, STATUS_FAILED);
+    }
+    arena_free(arena);
+}
+
+static Bytes without_keep_dir(const Job *job, Bytes text) {
+    if (!bytes_contain(text, job->keep_dir))
+        return text;
+    const char *keep = str_format(job->arena, "%s/", job->keep_dir);
+    return bytes_of(str_replace(job->arena, text.data, keep, ""));
+}
+
+static void on_ran(void *context, const Outcome *outcome) {
+    Step *step = context;
+    Job *job = step->job;
+    step->task = NULL;
+    if (!outcome->status && steady_module_id(step)) {
+        step_run(step);
+        return;
+    }
+    step->said =
+        (Said){0, without_keep_dir(job, outcome->out), without_keep_dir(job, outcome->err)};
+    step->past.nanoseconds = outcome->nanoseconds;
+    step->state = STEP_DONE;
+    VEC_PUSH(job->arena, &job->result.ran, step->stage->label);
+    job->seeded |= step->stage->kind == STAGE_HOST && job->host.lto && job->seed;
+    if (outcome->status) {
+        fail(step, outcome->status);
+    } else if (step->stage->kind == STAGE_PREPROCESS) {
+        examine_text(step);
+    } else if (is_stored(step)) {
+        step_store(step);
+        probe_remember(step);
+    }
+    steps_advance(job);
+}
+
+void step_run(Step *step) {
+    Job *job = step->job;
+    Command command = {step_argv(step), .env = job->env};
+    if (step->stage->kind == STAGE_CICC && keys_hide_place(job))
+        command.cwd = "/";
+    step->state = STEP_BUSY;
+    step->task = pool_submit(job->session->pool, job->arena, command, step->priority, on_ran, step);
+}
+
+static void start(Step *step) {
+    if (is_stored(step)) {
+        step->keys = keys_of_step(step);
+        step->past.context = keys_context(step);
+        if (find_stored(step) || !claim(step) || probe_start(step))
+            return;
+    }
+    step_run(step);
+}
+
+/* After a failure only the steps that nvcc would have run before it go on. */
+static bool is_needless(const Step *step) {
+    return step->index > step->job->first_failure || step->job->result.status == STATUS_CANCELLED;
+}
+
+static void advance_step(Step *step) {
+    Job *job = step->job;
+    if (is_needless(step) && (step->state == STEP_WAITING ||
+                              (step->task && pool_withdraw(job->session->pool, step->task)))) {
+        step->task = NULL;
+        step->state = STEP_ENDED;
+    }
+    bool ready =
+        step->state == STEP_WAITING && (job->traced || step->stage->kind == STAGE_PREPROCESS);
+    for (size_t i = 0; ready && i < step->index; i++) {
+        const Step *earlier = &job->steps.items[i];
+        if (!needs(step, earlier) || earlier->state == STEP_DONE)
+            continue;
+        ready = false;
+        if (earlier->state == STEP_ENDED)
+            step->state = STEP_ENDED;
+    }
+    if (ready)
+        start(step);
+    if (step->state >= STEP_DONE)
+        release_claim(step);
+}
+
+static bool all_over(const Job *job, bool only_preprocessors) {
+    VEC_EACH (step, job->steps)
+        if (step->state < STEP_DONE &&
+            (!only_preprocessors || step->stage->kind == STAGE_PREPROCESS))
+            return false;
+    return true;
+}
+
+void steps_advance(Job *job) {
+    job->advance_again = true;
+    if (job->advancing)
+        return;
+    job->advancing = true;
+    while (job->advance_again) {
+        job->advance_again = false;
+        VEC_EACH (step, job->steps)
+            advance_step(step);
+        if (!job->traced && all_over(job, true)) {
+            if (job_preprocessed(job))
+                return;
+            job->advance_again = true;
+        }
+    }
+    job->advancing = false;
+    if (all_over(job, false))
+        job_steps_ended(job);
+}

@@ -1,0 +1,74 @@
+#include "stages/tool_options.h"
+
+/* cudafe++ and cicc share a front end. */
+static const char FRONT_END[] =
+    "--c++* --m64 -m64 -w --allow_managed --brief_diagnostics --clang --clang_version "
+    "--gnu_version --context_limit --debug_mode --device-c --device-hidden-visibility --diag_* "
+    "--display_error_number --no_display_error_number --error_limit --extended-lambda "
+    "--frandom-seed --gen_c_file_name --gen_module_id_file --host-stub-linkage-explicit "
+    "--keep-device-functions --module_id_file_name --no_exceptions --no_host_device_* "
+    "--orig_src_file_name --orig_src_path_name --parse_templates --partial-link "
+    "--pending_instantiations --promote_warnings --relaxed_constexpr --remarks --static-host-stub "
+    "--stub_file_name --unicode_source_kind --unsigned_chars --unsigned_wchar_t --arm*";
+
+static const char CICC[] =
+    "-o -olto -lto -gen-opt-lto -arch -O* --Ofast-compile -g -generate-line-info -tused "
+    "--emit-optix-ir --gen_device_file_name --gen_div_approx_ftz --include_file_name "
+    "--no-version-ident -extra-device-vectorization -fast-math -fmad -ftz -prec_div -prec_sqrt "
+    "-inline-info -jump-table-density -kernel-params-are-restrict -maxreg -split-compile";
+
+static const char PTXAS[] =
+    "-o -arch -m64 -c --compile-only -O* --opt-level --Ofast-compile -g --device-debug -lineinfo "
+    "--generate-line-info -v --verbose -w --disable-warnings -Werror --warning-as-error -warn-* "
+    "--warn-on-* -suppress-* --suppress-* -e --entry -ewp --extensible-whole-program -fmad --fmad "
+    "-maxrregcount --maxrregcount -func-maxrregcount --device-function-maxrregcount -maxntid "
+    "--maxntid -minnctapersm --minnctapersm -dlcm --def-load-cache -dscm --def-store-cache -flcm "
+    "--force-load-cache -fscm --force-store-cache -regUsageLevel --register-usage-level "
+    "-allow-expensive-optimizations --allow-expensive-optimizations -no-bb-merge "
+    "--dont-merge-basicblocks -ret-end --return-at-end -sanitize --sanitize -split-compile "
+    "--split-compile -device-stack-protector --device-stack-protector -pic "
+    "--position-independent-code -preserve-relocs --preserve-relocs -disable-optimizer-consts "
+    "--disable-optimizer-constants -override-directive-values --override-directive-values "
+    "-opt-fp-atomics --optimize-float-atomics -sp-bounds-check --sp-bounds-check";
+
+static const char NVLINK[] =
+    "-o --arch -m64 -cpu-arch --host-ccbin --register-link-binaries -L* -l* -g --debug -v "
+    "--verbose -w --disable-warnings -Werror --warning-as-error -extrawarn --extra-warnings "
+    "-suppress-* --suppress-* -report-arch --shared -dlto -nvvmpath -maxrregcount --Ofast-compile "
+    "-split-compile -split-compile-extended -use-host-info --use-host-info -ignore-host-info "
+    "--ignore-host-info -kernels-used --kernels-used -variables-used --variables-used "
+    "-preserve-relocs --preserve-relocs";
+
+static const char FATBINARY[] =
+    "--create --embedded-fatbin --image3 -64 -g -link --device-c --ident --cmdline --cicc-cmdline "
+    "-compress* --compress* -no-asm";
+
+const char *tool_name(StageKind kind) {
+    static const char *const NAMES[STAGE_KIND_COUNT] = {
+        [STAGE_PREPROCESS] = "preprocess",
+        [STAGE_CUDAFE] = "cudafe++",
+        [STAGE_CICC] = "cicc",
+        [STAGE_PTXAS] = "ptxas",
+        [STAGE_NVLINK] = "nvlink",
+        [STAGE_FATBINARY] = "fatbinary",
+        [STAGE_HOST] = "host compile",
+    };
+    return NAMES[kind];
+}
+
+bool tool_option_is_known(StageKind kind, const char *option) {
+    switch (kind) {
+    case STAGE_CUDAFE:
+        return str_among(option, FRONT_END);
+    case STAGE_CICC:
+        return str_among(option, FRONT_END) || str_among(option, CICC);
+    case STAGE_PTXAS:
+        return str_among(option, PTXAS);
+    case STAGE_NVLINK:
+        return str_among(option, NVLINK);
+    case STAGE_FATBINARY:
+        return str_among(option, FATBINARY);
+    default:
+        return false;
+    }
+}
