@@ -3,11 +3,19 @@
 #define CUBUILD_CLI_CLI_H
 
 #include "cli/options.h"
+#include "graph/graph.h"
 
 typedef int CommandMain(Arena *arena, const Options *options);
 
 CommandMain cli_arch, cli_doctor, cli_init;
-CommandMain cli_gen;
+CommandMain cli_build, cli_cache, cli_clean, cli_gen, cli_install;
+
+/* The launcher takes its arguments raw, since they are a compiler's. */
+int cli_launch(Arena *arena, Strs args);
+bool cli_names_nvcc(const char *program);
+/* Runs the built-in runner as the options say. `lock` is the build folder's. */
+int cli_run_goals(Arena *arena, const Options *options, const Graph *graph, FileIds goals,
+                  int lock);
 
 /* Creates the build folder and takes its lock (os/lock.h), after waiting for another cubuild if
  * need be. Fails, creating nothing, where there is no description. */

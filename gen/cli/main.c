@@ -13,9 +13,15 @@ typedef struct {
 /* The first is the default. */
 static const CommandEntry COMMANDS[] = {
     {"build", "[TARGET...]", "configure if needed, then build (the default command)",
-     TAKES_PROJECT | TAKES_RUNNER, NULL},
+     TAKES_PROJECT | TAKES_RUNNER, cli_build},
     {"gen", "ninja|make|cmake", "write build.ninja, a Makefile or CMakeLists.txt",
      TAKES_PROJECT | TAKES_STANDALONE, cli_gen},
+    {"install", "", "build and copy the targets that have install = true",
+     TAKES_PROJECT | TAKES_RUNNER | TAKES_INSTALL, cli_install},
+    {"launch", "COMPILER ARGS...", "run one nvcc command in stages, through the cache", 0, NULL},
+    {"cache", "stats|trim|clear", "show, trim or empty the cache", TAKES_JSON | TAKES_ZERO,
+     cli_cache},
+    {"clean", "", "remove the outputs", TAKES_FOLDERS | TAKES_DRY_RUN, cli_clean},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",
      TAKES_PROJECT | TAKES_JSON, cli_arch},
     {"init", "", "write a description for the sources in this folder", TAKES_FOLDERS | TAKES_TYPES,
@@ -63,16 +69,31 @@ static int run(Arena *arena, Strs args) {
         puts("cubuild " CUBUILD_VERSION);
     else if (options.help)
         print_help(arena, command, named, &options);
-    else if (!named && options.words.len && !command->main)
-        return STATUS_USAGE;
     else
-        return command->main ? command->main(arena, &options) : STATUS_USAGE;
+        return command->main ? command->main(arena, &options) : cli_launch(arena, args);
     return STATUS_OK;
+}
+
+static Strs without_first(Strs list) {
+    return (Strs){list.items + 1, list.len - 1, 0};
+}
+
+static int dispatch(Arena *arena, Strs argv) {
+    Strs args = without_first(argv);
+    const char *first = args.len ? args.items[0] : "";
+    if (cli_names_nvcc(argv.items[0]))
+        return cli_launch(arena, argv);
+    if (str_eq(first, "launch") && args.len > 1 && !str_among(args.items[1], "-h --help"))
+        return cli_launch(arena, without_first(args));
+    if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))
+        return cli_launch(arena, args);
+    return run(arena, args);
 }
 
 int main(int argc, char **argv) {
     Arena *arena = arena_new();
-    int status = run(arena, (Strs){(const char **)argv + 1, (size_t)argc - 1, 0});
+    int status =
+        argc ? dispatch(arena, (Strs){(const char **)argv, (size_t)argc, 0}) : STATUS_USAGE;
     arena_free(arena);
     return status;
 }

@@ -19,6 +19,9 @@ typedef struct {
     int jobs;
     bool keep_going, dry_run, verbose, explain, no_cache;
 
+    const char *prefix;
+    bool no_build;
+
     bool standalone, json, zero, types, help, version;
 } Options;
 
@@ -32,6 +35,8 @@ enum {
     TAKES_JSON = 1 << 5,
     TAKES_ZERO = 1 << 6,
     TAKES_TYPES = 1 << 7,
+    TAKES_INSTALL = 1 << 8,
+    TAKES_DRY_RUN = 1 << 8,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

@@ -1,0 +1,103 @@
+/* cubuild cache stats|trim|clear */
+#include "base/units.h"
+#include "cache/store.h"
+#include "cli/cli.h"
+#include "os/file.h"
+#include "os/lock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void print_count(int indent, const char *name, int64_t count, int64_t total) {
+    printf("%*s%-*s %7" PRId64, indent, "", 44 - indent, name, count);
+    if (total)
+        printf("  %5.1f%%", 100.0 * (double)count / (double)total);
+    putchar('\n');
+}
+
+static int by_count(const void *a, const void *b) {
+    int64_t first = ((const Uncached *)a)->count, second = ((const Uncached *)b)->count;
+    return (first < second) - (first > second);
+}
+
+static void print_table(Arena *arena, const Cache *cache, Stats *stats, uint64_t entries) {
+    int64_t total = stats_commands(stats), hits = 0, uncached = 0;
+    for (Rung rung = RUNG_CONTENT; rung < RUNG_COUNT; rung++)
+        hits += stats->by_rung[rung];
+    VEC_EACH (item, stats->uncached)
+        uncached += item->count;
+    printf("Cache: %s\nSize: %s of %s, in %" PRIu64 " entries\nTime saved: %s\n\n", cache->dir,
+           units_size(arena, (uint64_t)stats->size), units_size(arena, cache->limit), entries,
+           units_duration(arena, stats->saved_milliseconds));
+    print_count(0, "Commands", total, 0);
+    print_count(0, "Hits, by what was unchanged", hits, total);
+    for (Rung rung = RUNG_CONTENT; rung < RUNG_COUNT; rung++)
+        print_count(2, str_format(arena, "rung %d: %s", rung, rung_meaning(rung)),
+                    stats->by_rung[rung], 0);
+    print_count(0, "Misses", stats->by_rung[RUNG_NONE], total);
+    print_count(0, "Failed", stats->failed, total);
+    print_count(0, "Not cached", uncached, total);
+    if (stats->uncached.len)
+        qsort(stats->uncached.items, stats->uncached.len, sizeof(Uncached), by_count);
+    VEC_EACH (item, stats->uncached)
+        print_count(2, item->reason, item->count, 0);
+    if (stats->verified || stats->differed) {
+        print_count(0, "Verified equal", stats->verified, 0);
+        print_count(0, "Verified and found different", stats->differed, 0);
+    }
+}
+
+static void zero_counts(Arena *arena, const Cache *cache) {
+    Stats stats;
+    int lock = stats_lock(arena, cache->dir);
+    if (stats_load(arena, cache->dir, &stats))
+        stats_save(arena, cache->dir, &(Stats){.size = stats.size});
+    lock_release(lock);
+}
+
+static void show_stats(Arena *arena, Cache *cache, const Options *options) {
+    CacheUsage usage = file_exists(cache->dir) ? cache_trim(cache, UINT64_MAX) : (CacheUsage){0};
+    Stats stats;
+    stats_load(arena, cache->dir, &stats);
+    stats.size = (int64_t)usage.size;
+    if (options->json) {
+        json_t *json = stats_to_json(&stats);
+        json_object_set_new(json, "entries", json_integer((json_int_t)usage.entries));
+        json_object_set_new(json, "limit", json_integer((json_int_t)cache->limit));
+        json_dumpf(json, stdout, JSON_INDENT(2));
+        json_decref(json);
+        putchar('\n');
+    } else {
+        print_table(arena, cache, &stats, usage.entries);
+    }
+    if (options->zero && file_exists(cache->dir))
+        zero_counts(arena, cache);
+}
+
+static bool remove_entries(Arena *arena, Cache *cache, uint64_t target, Error *err) {
+    CacheUsage usage = file_exists(cache->dir) ? cache_trim(cache, target) : (CacheUsage){0};
+    printf("cubuild: removed %" PRIu64 " entries (%s); %s left\n", usage.removed_entries,
+           units_size(arena, usage.removed_size), units_size(arena, usage.size));
+    if (!target && file_exists(cache->dir))
+        zero_counts(arena, cache);
+    return usage.size <= target ||
+           error_set(err, STATUS_FAILED, "cannot remove entries from %s", cache->dir);
+}
+
+int cli_cache(Arena *arena, const Options *options) {
+    Error err;
+    const char *action = strs_join(arena, options->words, " ");
+    if (options->words.len != 1 || !str_among(action, "stats trim clear")) {
+        error_set(&err, STATUS_USAGE, "cache takes one of stats, trim and clear");
+        return error_report(&err);
+    }
+    Cache *cache = cache_open(arena, &err);
+    if (!cache)
+        return error_report(&err);
+    if (str_eq(action, "stats"))
+        show_stats(arena, cache, options);
+    else if (!remove_entries(arena, cache, str_eq(action, "trim") ? cache->limit : 0, &err))
+        return error_report(&err);
+    return STATUS_OK;
+}
