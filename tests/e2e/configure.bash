@@ -1,0 +1,53 @@
+# For tests that look at what configuring decides, and compile nothing.
+# shellcheck shell=bash
+
+# describe: saves standard input as cubuild.lua, and creates each named source, empty.
+describe() {
+    local file
+    write cubuild.lua
+    for file in "$@"; do
+        write "$file" </dev/null
+    done
+}
+
+# plan [OPTION]...: sets $output to the commands of a build, with this folder's path taken out.
+plan() {
+    run -0 "$CUBUILD" -n -v "$@"
+    output=${output//"$PWD/"/}
+}
+
+# command_for OUTPUT: the line of $output that makes that file.
+command_for() {
+    grep -E -- "(-o|qcsD) build/$1( |\$)" <<<"$output" || fail "nothing makes $1 in: $output"
+}
+
+# refused PART... [-- OPTION...]: configuring must exit with 2, and its message hold each PART.
+refused() {
+    local parts=() part
+    while (($# > 0)) && [[ $1 != -- ]]; do
+        parts+=("$1")
+        shift
+    done
+    run -2 "$CUBUILD" -n "${@:2}"
+    assert_lacks "$output" 'stack traceback'
+    for part in "${parts[@]}"; do
+        assert_contains "$output" "$part"
+    done
+}
+
+# The nvcc that cubuild finds.
+found_nvcc() {
+    "$CUBUILD" arch --json sm_80 | sed -n 's/ *"nvcc": "\(.*\)",$/\1/p'
+}
+
+# need_library NAME: skips the test when the toolkit lacks cuda.NAME.
+need_library() {
+    write "$TMPDIR/probe/cubuild.lua" <<<"library { name = 'x', kind = 'interface', deps = cuda.$1 }"
+    "$CUBUILD" -n -C "$TMPDIR/probe" || skip "the toolkit lacks cuda.$1"
+}
+
+# script FILE: saves standard input as a shell script.
+script() {
+    { echo '#!/bin/sh' && cat; } | write "$1"
+    chmod +x "$1"
+}
