@@ -1,0 +1,176 @@
+-- A small CUDA program with many knobs. An edit turns one knob to another of its values, so a long
+-- run keeps meeting texts that are nearly, but not quite, ones that the cache has seen.
+local program = {}
+
+local function lines(count, text)
+  return string.rep(text .. "\n", count)
+end
+
+-- Each knob lists its values, the starting one first. `rare` knobs switch reuse off or break the
+-- build, so they soon turn back.
+program.knobs = {
+  { name = "host_code", values = { "n + 1", "n + 2", "n * 3", "n - SCALE" } },
+  { name = "host_pass_only", values = { "1", "2", "3" } },
+  { name = "declaration", values = { "", "int later(int);", "struct Extra { int a, b; };", "typedef long wide;" } },
+  { name = "first_symbol", values = { "", "int earlier() { return 4; }", "int earliest = 9;" } },
+  { name = "launch", values = { "1, 32", "2, 64" } },
+  { name = "device_code", values = { "x + 1.0f", "x * 2.0f", "x / 3.0f", "sqrtf(x)", "x * x + x" } },
+  { name = "newer_gpu_code", values = { "1", "2", "3" } },
+  { name = "constant", values = { "3", "4", "5" } },
+  { name = "table_value", values = { "7", "8" } },
+  { name = "instance", values = { "4", "8" } },
+  { name = "inlining", values = { "", "__noinline__", "__forceinline__" } },
+  { name = "parameter", values = { "", "__grid_constant__" } },
+  { name = "pointer", values = { "", "__restrict__" } },
+  { name = "alignment", values = { "4", "16" } },
+  {
+    name = "bounds",
+    values = {
+      "",
+      "__launch_bounds__(128)",
+      "__launch_bounds__(256)",
+      "__launch_bounds__(256, 2)",
+      "__launch_bounds__(256, 2, 4)",
+      "__maxnreg__(32)",
+      "__maxnreg__(40)",
+    },
+  },
+  { name = "cluster", values = { "", "__cluster_dims__(2, 1, 1)", "__cluster_dims__(4, 1, 1)" } },
+  { name = "unroll", values = { "", "#pragma unroll 1", "#pragma unroll 4" } },
+  { name = "packing", values = { "8", "1" } },
+  { name = "device_string", values = { "a", "b", "a  b" } },
+  { name = "host_string", values = { "x", "y", "// z" } },
+  { name = "raw_string", values = { "\n", "\n\n", "\n \n", '\n# 5 "kernel.cu"\n', '\n# 6 "kernel.cu"\n' } },
+  { name = "assembly", values = { "membar.gl;", "membar.cta;" } },
+  { name = "header_comment", values = { "", "// one\n", "/* two\n lines */\n", lines(12, "// many") } },
+  { name = "source_comment", values = { "", "// note\n", lines(3, ""), lines(20, "") } },
+  { name = "inner_shift", values = { "", "\n", lines(9, "  // why") } },
+  { name = "unused_macro", values = { "", "#define UNUSED 1", "#define UNUSED 2" } },
+  { name = "position", values = { "0", "__LINE__", "__builtin_LINE()", "where()", "__COUNTER__" } },
+  { name = "header_name", values = { "common.h", "renamed.h" } },
+  { name = "shadow", values = { false, "11", "12" } },
+  { name = "optional_header", values = { false, "21", "22" } },
+  { name = "device_warning", rare = true, values = { "", "int idle;", "int spare = 1;" } },
+  { name = "host_warning", rare = true, values = { "", "if (n < 1u) n++;" } },
+  { name = "directive_warning", rare = true, values = { "", "#warning take care" } },
+  { name = "mistake", rare = true, values = { "", "missing();", "#error stop", 'asm("nonsense;");' } },
+  { name = "linkage", rare = true, values = { "", "static" } },
+  { name = "include_flag", values = { "-I", "-isystem" } },
+  { name = "define_flag", values = { "-DOFFSET=1", "-DOFFSET=2", "-DOFFSET=1 -DIGNORED" } },
+  {
+    name = "code_flag",
+    values = { "", "-O2", "--use_fast_math", "-fmad=false", "-maxrregcount=24", "-Xptxas -O1", "-Xptxas -v" },
+  },
+  { name = "line_flag", rare = true, values = { "", "-lineinfo", "-g", "-G", "-Xcompiler -fsanitize=undefined" } },
+  { name = "mode", values = { "-c", "-dc", "-c -Xcompiler -fPIC" } },
+  {
+    name = "architectures",
+    values = {
+      "80:sm_80 90:sm_90",
+      "90:sm_90",
+      "80:sm_80",
+      "90:sm_90 80:sm_80",
+      "80:sm_80 80:sm_86",
+      "90:compute_90",
+    },
+  },
+}
+
+local HEADER = [[
+#pragma once
+@header_comment@@unused_macro@
+@declaration@
+constexpr int SCALE = @constant@;
+#pragma pack(push, @packing@)
+struct Pair { char tag; double value; };
+#pragma pack(pop)
+struct __align__(@alignment@) Block { float data[4]; };
+__host__ __device__ inline const char *file() { return __FILE__; }
+]]
+
+local SOURCE = [[
+@source_comment@#include <stdio.h>
+#include "@header_name@"
+#include <tuning.h>
+#if __has_include("optional.h")
+#include "optional.h"
+#else
+#define OPTIONAL 0
+#endif
+@directive_warning@
+@first_symbol@
+@where@
+static __device__ int table[2] = {@table_value@, TUNING};
+static __device__ @inlining@ float work(float x) { return @device_code@; }
+#if __CUDA_ARCH__ >= 900
+#define BOUNDS @bounds@ @cluster@
+#else
+#define BOUNDS @old_bounds@
+#endif
+template <int N>
+__global__ void BOUNDS kernel(float *@pointer@ out, Block *block, const @parameter@ Pair pair) {
+@inner_shift@  @device_warning@
+@mistake@
+@unroll@
+  for (int i = 0; i < N * block->data[1]; i++)
+    out[i] = work(block->data[i & 3]) * SCALE + table[i & 1] + pair.value + OFFSET + OPTIONAL;
+#if __CUDA_ARCH__ >= 900
+  out[0] += @newer_gpu_code@;
+#endif
+  asm volatile("@assembly@");
+  printf("@device_string@ %d %s\n", @position@, file());
+}
+namespace { __global__ void hidden(int *out) { *out = table[0]; } }
+@linkage@ __attribute__((used)) const char *run(int n) {
+  @host_warning@
+#ifndef __CUDA_ARCH__
+  n += @host_pass_only@;
+#endif
+  kernel<@instance@><<<@launch@>>>(nullptr, nullptr, Pair{});
+  hidden<<<1, 1>>>(nullptr);
+  printf("@host_string@ %d\n", @host_code@);
+  return R"raw(first@raw_string@last)raw";
+}
+]]
+
+-- The files of a state, by path. `false` is a file that must not exist.
+function program.files(state)
+  local derived = {
+    old_bounds = state.bounds:gsub(", 4%)", ")"),
+    where = state.position == "where()" and "__device__ inline int where(int at = __builtin_LINE()) { return at; }"
+      or "",
+  }
+  local function fill(text)
+    return (text:gsub("@([%w_]+)@", function(name)
+      return derived[name] or state[name]
+    end))
+  end
+  local header = fill(HEADER)
+  return {
+    ["kernel.cu"] = fill(SOURCE),
+    ["second/common.h"] = state.header_name == "common.h" and header,
+    ["second/renamed.h"] = state.header_name == "renamed.h" and header,
+    ["second/tuning.h"] = "#define TUNING 10\n",
+    ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
+    ["optional.h"] = state.optional_header and "#define OPTIONAL " .. state.optional_header .. "\n",
+  }
+end
+
+-- nvcc's arguments, less the outputs. C++14 halves the time that the toolkit's headers take.
+function program.arguments(state)
+  local words = {
+    "-std=c++14 -Xcompiler -Wsign-compare -Ifirst",
+    state.include_flag .. " second",
+    state.define_flag,
+    state.code_flag,
+    state.line_flag,
+    state.mode,
+    (state.architectures:gsub("(%d+):", "-gencode=arch=compute_%1,code=")),
+    -- With no external symbol, plain nvcc puts its process id into the object.
+    state.linkage == "static" and "--frandom-seed=7" or "",
+    "kernel.cu",
+  }
+  return table.concat(words, " ")
+end
+
+return program

@@ -1,0 +1,121 @@
+#include "unit.h"
+
+#include "base/shell.h"
+#include "stages/plan.h"
+#include "stages/scan.h"
+#include "stages/text.h"
+
+static bool loosely_equal(const char *first, const char *second) {
+    return digest_eq(text_examine(arena, bytes_of(first)).loose,
+                     text_examine(arena, bytes_of(second)).loose);
+}
+
+TEST(loose_text_drops_only_line_numbers_and_blank_lines) {
+    assert_true(loosely_equal("# 1 \"a\"\nx\ny\n", "# 4 \"a\"\nx\n \n# 90 \"a\"\ny\n"));
+    assert_false(loosely_equal("# 1 \"a\"\nx\n", "# 1 \"b\"\nx\n"));
+    assert_false(loosely_equal("# 1 \"a\" 1\nx\n", "# 1 \"a\" 1 3\nx\n"));
+    assert_false(loosely_equal("x = R\"(\n)\";\n", "x = R\"(\n\n)\";\n"));
+    assert_false(
+        loosely_equal("u8R\"z(\n)\"\n# 1 \"a\"\n)z\"\n", "u8R\"z(\n)\"\n# 2 \"a\"\n)z\"\n"));
+    assert_false(loosely_equal("1'0, '\"', R\"(\n)\"\n", "1'0, '\"', R\"(\n\n)\"\n"));
+    assert_true(loosely_equal("\"ERROR\"(x\ny\n", "\"ERROR\"(x\n\ny\n"));
+}
+
+TEST(headers_are_those_that_were_entered) {
+    const char *text = "# 0 \"<built-in>\" 1\n# 1 \"a\\\\b\\303\\251.h\" 1 3\n# 7 \"fake.y\"\n";
+    Inputs headers = text_examine(arena, bytes_of(text)).headers;
+    assert_int_equal(headers.len, 1);
+    assert_string_equal(headers.items[0].path, "a\\bé.h");
+    assert_int_equal(headers.items[0].listed, LISTED_AS_SYSTEM);
+}
+
+TEST(a_scan_finds_lookups_and_hazards) {
+    Scan scan =
+        scan_source(arena, bytes_of(" # include \"a.h\"\n#if 1 && \\\n MY_HAS_INCLUDE(<b.h>)\n"
+                                    "#define MY_HAS_INCLUDE(x) __has_include(x)\n"
+                                    "set.include(1); asm(\".incbin \\\"c.bin\\\"\");"));
+    assert_int_equal(scan.lookups.len, 2);
+    assert_true(scan.lookups.items[0].quoted);
+    assert_string_equal(scan.lookups.items[1].name, "b.h");
+    assert_list(scan.embedded, "c.bin");
+    assert_null(scan.untraceable);
+    assert_true(scan_source(arena, bytes_of("#include NAME\n")).computed_include);
+    assert_non_null(scan_source(arena, bytes_of("#if __has_include(NAME)\n")).untraceable);
+    assert_non_null(scan_source(arena, bytes_of("asm(\".incbin \\\"\" NAME);")).untraceable);
+}
+
+TEST(depfiles_are_read_in_both_styles) {
+    const char *gcc = "c:/o.o: a\\ b.h \\\n c\\#$$.h d.h\n\nd.h:\n";
+    assert_list(depfile_parse(arena, bytes_of(gcc), DEPFILE_ESCAPED), "a b.h|c#$.h|d.h");
+    const char *nvcc = "my o.o : a\\ b.h \\\n    c#$$.h\n";
+    assert_list(depfile_parse(arena, bytes_of(nvcc), DEPFILE_NVCC), "a b.h|c#$$.h");
+}
+
+static Strs words(const char *line) {
+    Strs list = {0};
+    assert_true(shell_split(arena, line, &list));
+    return list;
+}
+
+TEST(nvcc_arguments_are_taken_apart_and_rebased) {
+    unit_write("k.cu", "");
+    Place place = place_here(arena, ".");
+    const char *line =
+        str_format(arena,
+                   "nvcc -t4 -I'%s/inc' -isystem=/usr/x -MMD -Xcompiler -o -lineinfo "
+                   "-dc '%s/k.cu' --output-file=out.o",
+                   place.cwd, place.cwd);
+    Args args = args_of_nvcc(arena, &place, words(line));
+    assert_null(args.declined);
+    assert_list(args.flags, "-I|inc|-isystem|/usr/x|-Xcompiler|-o|-lineinfo|-dc|k.cu");
+    assert_string_equal(args.depfile.path, "out.d");
+    assert_true(args.relocatable && args.depfile.skip_system);
+}
+
+TEST(commands_that_cannot_be_staged_are_declined) {
+    unit_write("k.cu", "");
+    unit_write("loop.rsp", "-optf loop.rsp");
+    const char *lines[] = {"nvcc k.cu",
+                           "nvcc -c k.cu -o /dev/null",
+                           "nvcc -c k.cu -o no/k.o",
+                           "nvcc -c k.cu -time t",
+                           "nvcc -c -ptx k.cu",
+                           "nvcc -c k.cu -o",
+                           "nvcc -c k.cu -optf loop.rsp",
+                           "nvcc -dlink k.cu",
+                           "nvcc -c -x c++ k.cu"};
+    for (size_t i = 0; i < COUNT(lines); i++)
+        assert_non_null(args_of_nvcc(arena, &(Place){0}, words(lines[i])).declined);
+    HostFlags flags;
+    assert_non_null(
+        args_of_host(arena, &(Place){0}, words("cc -c a.c -o a.o --coverage"), &flags).declined);
+    assert_null(
+        args_of_host(arena, &(Place){0}, words("cc -c a.c -o a.o -fnovel"), &flags).declined);
+    assert_true(flags.keeps_lines);
+}
+
+TEST(a_plan_is_read_by_option_and_not_by_position) {
+    Plan plan =
+        plan_parse(arena,
+                   "nvcc warning : old\n#$ CICC_PATH=/t\n#$ cc -E -x c++ k.cu -o \"/K/a.ii\"\n"
+                   "#$ \"$CICC_PATH/cicc\" -o /K/a.ptx /K/a.ii -arch compute_80 -tused\n",
+                   "/K");
+    assert_null(plan.declined);
+    assert_string_equal(plan.warnings.data, "nvcc warning : old\n");
+    const Stage *cicc = &plan.stages.items[1];
+    assert_string_equal(cicc->argv.items[0], "/t/cicc");
+    assert_string_equal(cicc->label, "cicc compute_80");
+    assert_int_equal(stage_file(cicc, ROLE_OTHER, false)->source->stage, 0);
+    assert_non_null(plan_parse(arena, "#$ ptxas /K/nobody.ptx -o /K/a.cubin\n", "/K").declined);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {ENTRY(loose_text_drops_only_line_numbers_and_blank_lines),
+                                       ENTRY(headers_are_those_that_were_entered),
+                                       ENTRY(a_scan_finds_lookups_and_hazards),
+                                       ENTRY(depfiles_are_read_in_both_styles),
+                                       ENTRY(nvcc_arguments_are_taken_apart_and_rebased),
+                                       ENTRY(commands_that_cannot_be_staged_are_declined),
+                                       ENTRY(a_plan_is_read_by_option_and_not_by_position)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,22 @@
+/* cmocka, and for each test an arena and an empty current folder. */
+#ifndef CUBUILD_TESTS_UNIT_H
+#define CUBUILD_TESTS_UNIT_H
+
+#include "base/str.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+extern Arena *arena;
+
+int unit_setup(void **state);
+int unit_teardown(void **state);
+/* Writes a file, and waits until a later change could be told from this one. */
+void unit_write(const char *path, const char *text);
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define ENTRY(name) cmocka_unit_test_setup_teardown(name, unit_setup, unit_teardown)
+#define assert_list(list, joined) assert_string_equal(strs_join(arena, list, "|"), joined)
+
+#endif
