@@ -10,6 +10,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local pkg_config = require "rules.install.pkg_config"
+local programs = require "rules.programs"
 local resolve = require "rules.resolve"
 local sources = require "rules.sources"
 
@@ -113,6 +114,29 @@ function install.choose(context)
   return { targets = targets, exports = exports, header_folders = folders, is_header_folder = list.set(folders) }
 end
 
+---nvlink skips the objects that a device link names in one section, and their functions could then
+---not be called from other device code.
+---@param context Context
+---@param target Resolved
+---@param object string a device link
+---@return string copy without that section
+local function hidden_from_nvlink(context, target, object)
+  local beside_ar = host.ar(context:host()).path:gsub("ar$", "objcopy")
+  local objcopy = programs.find(beside_ar, context.root)
+    or programs.find("objcopy", context.root)
+    or fail.at(target.where, "installing relocatable device code needs objcopy, which is not on PATH")
+  local copy = target.object_dir .. "/" .. target.name .. ".optional-dlink.o"
+  actions.add(context, {
+    kind = "command",
+    verb = "OBJCOPY",
+    owner = target.name,
+    arguments = { objcopy, "--rename-section", "__nv_module_id=.rodata", native.INPUTS, native.OUTPUT },
+    inputs = { object },
+    outputs = { copy },
+  })
+  return copy
+end
+
 ---An archive of relocatable code gets its device link as one more member. A C++ program's link
 ---takes that member; a program that does its own device link has no use for it, and leaves it.
 ---@param context Context
@@ -138,7 +162,7 @@ local function linkable_archive(context, target, product)
     verb = "AR",
     owner = target.name,
     arguments = list.join({ ar.path }, ar.flags, { "qcsD", native.OUTPUT, native.INPUTS }),
-    inputs = list.push(objects, link.object),
+    inputs = list.push(objects, hidden_from_nvlink(context, target, link.object)),
     outputs = { archive },
   })
   return archive

@@ -77,7 +77,8 @@ END
     build_with runner direct --toolkit "$toolkit" --arch sm_80
     build_with cmake build --toolkit "$toolkit" --arch sm_80
     assert_contains "$(ninja -C build -t commands | grep -e -dlink)" -dlto
-    assert_images build/bin/dynamic_parallelism sm_80
-    assert_images direct/bin/dynamic_parallelism sm_80
+    need_cuobjdump
+    assert_equal "$(linked_images build/bin/dynamic_parallelism)" sm_80
+    assert_equal "$(linked_images direct/bin/dynamic_parallelism)" sm_80
     assert_checks_itself build/bin/dynamic_parallelism
 }

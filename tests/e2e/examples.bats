@@ -4,7 +4,8 @@
 load helpers
 load backends
 
-# builds_everywhere EXAMPLE IMAGES [FILE]: the file with the images is the program by default.
+# builds_everywhere EXAMPLE IMAGES [FILE [LINKED]]: FILE has the images, and is the program by
+# default. LINKED are the images that the program gets from its device link.
 builds_everywhere() {
     local backend
     copy_example "$1"
@@ -14,6 +15,7 @@ builds_everywhere() {
         build_with $backend
         assert_checks_itself "build/bin/$1"
         assert_images "build/${3:-bin/$1}" "$2"
+        [ -z "${4:-}" ] || assert_equal "$(linked_images "build/bin/$1")" "$4"
         assert_nothing_to_do $backend
     done
 }
@@ -23,7 +25,7 @@ builds_everywhere() {
 }
 
 @test "dynamic_parallelism" {
-    builds_everywhere dynamic_parallelism "compute_90 sm_80 sm_90"
+    builds_everywhere dynamic_parallelism "compute_90 sm_80 sm_90" lib/librows.a "sm_80 sm_90"
 }
 
 @test "cublas_thrust" {

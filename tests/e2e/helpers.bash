@@ -68,7 +68,16 @@ need_cuobjdump() {
 
 # images FILE: each kind of image in it once, sorted, as in "compute_90 sm_80 sm_90".
 images() {
-    "$CUOBJDUMP" -all -lelf -lptx "$1" 2>/dev/null |
+    list_images -all "$1"
+}
+
+# linked_images FILE: without the relocatable ones, of which the device runtime brings many.
+linked_images() {
+    list_images "$1"
+}
+
+list_images() {
+    "$CUOBJDUMP" -lelf -lptx "$@" 2>/dev/null |
         sed -nE 's/^ELF file .*\.(sm_[0-9]+[a-z]?)\.cubin$/\1/p
                  s/^PTX file .*\.sm_([0-9]+[a-z]?)\.ptx$/compute_\1/p' |
         sort -uV | paste -sd ' '
