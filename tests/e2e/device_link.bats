@@ -129,16 +129,18 @@ EOF
     deep=$(printf 'folder-with-a-long-name-%0200d/' 1 2 3 4 5 6 7 8 9 10 11 12 13 14)
     nvcc=$(found_nvcc)
     gcc -c -x c /dev/null -o empty.o
-    script slow/nvcc <<EOF
-case "\$*" in *--dryrun*folder-with*.cu*) exit 1 ;; *folder-with*.cu\ -o*) ;; *) exec "$nvcc" "\$@" ;; esac
+    script stand-in/nvcc <<EOF
+case "\$*" in *-DCOPIED*) ;; *) exec "$nvcc" "\$@" ;; esac
+case "\$*" in *-dryrun*) exit 1 ;; esac
 while [ "\$1" != -o ]; do shift; done
 cp "$PWD/empty.o" "\$2" && echo "\$2:" >"\$2.d"
 EOF
     describe "$deep"{1..45}.cu <<'EOF'
-local many = library { name = "many", sources = "folder*/**/*.cu" }
-executable { name = "app", sources = { "main.cpp", "**/*.cu" }, rdc = true, deps = many }
+local copied = { "folder*/**/*.cu", defines = "COPIED" }
+local many = library { name = "many", sources = copied }
+executable { name = "app", sources = { "main.cpp", "*/k.cu", copied }, rdc = true, deps = many }
 EOF
-    CUDACXX=slow/nvcc "$CUBUILD" >/dev/null
+    CUDACXX=stand-in/nvcc "$CUBUILD" >/dev/null
     (($(wc -c <build/obj/app/app.dlink.o.rsp) > 131072))
     assert_equal "$(ar t build/lib/libmany.a | wc -l)" 45
     build/bin/app
