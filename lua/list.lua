@@ -149,6 +149,20 @@ function list.positional(map)
   return indices
 end
 
+---`stem`, or else the first of stem_2, stem_3, ... that is no key of `taken`. It becomes one.
+---@param taken table<string, any>
+---@param stem string
+---@return string
+function list.claim_name(taken, stem)
+  local name, count = stem, 1
+  while taken[name] do
+    count = count + 1
+    name = stem .. "_" .. count
+  end
+  taken[name] = true
+  return name
+end
+
 ---Every match of a Lua pattern.
 ---@param text string
 ---@param pattern string

@@ -29,13 +29,7 @@ function actions.rule(context, kind, verb, owner, arguments)
       return {}
     end)
     local stem = (verb:lower() .. "_" .. owner):gsub("[^%w_]", "_")
-    local name, count = stem, 1
-    while taken[name] do
-      count = count + 1
-      name = stem .. "_" .. count
-    end
-    taken[name] = true
-    return native.rule(kind, name, verb, arguments)
+    return native.rule(kind, list.claim_name(taken, stem), verb, arguments)
   end)
 end
 

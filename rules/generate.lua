@@ -37,12 +37,8 @@ local function choose_name(context, node)
     fail.at(node.where, "the generator '%s' is already declared at %s", node.name, fail.place(taken[node.name].where))
   end
   local stem = node.name or node.outputs[1]:gsub("[^%w]+", "_"):gsub("^_?(.-)_?$", "%1"):gsub("^$", "all")
-  local name, count = stem, 1
-  while taken[name] do
-    count = count + 1
-    name = stem .. "_" .. count
-  end
-  node.name, taken[name] = name, node
+  node.name = list.claim_name(taken, stem)
+  taken[node.name] = node
 end
 
 ---Fills in `command` and `reads`. The targets that they name must be resolved.

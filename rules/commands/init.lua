@@ -88,13 +88,7 @@ end
 ---@return string line
 local function name_field(taken, wanted)
   local stem = wanted:gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_")
-  local name, count = stem, 1
-  while taken[name] do
-    count = count + 1
-    name = stem .. "_" .. count
-  end
-  taken[name] = true
-  return field("name", { quoted(name) })
+  return field("name", { quoted(list.claim_name(taken, stem)) })
 end
 
 ---@param found Survey
