@@ -102,7 +102,7 @@ function Project:write_tools()
   local version = described.version and tostring(described.version):match("^%d[%d.]*%f[^%d]")
   text:call("project", list.join({ described.name }, version and { "VERSION", version }, { "LANGUAGES" }, languages))
   if compilers.CUDA then
-    text:call("find_package", { "CUDAToolkit", "REQUIRED" })
+    text:line(usage.finding_toolkit("find_package(CUDAToolkit REQUIRED)"))
   end
   text:line(
     "",

@@ -21,6 +21,17 @@ end
 ---CUDA::cudart_static brings these itself.
 local RUNTIME_NEEDS = list.set { "-lrt", "-lpthread", "-ldl" }
 
+---The lines around `call`, which finds CUDAToolkit.
+---@param call string
+---@return string ...
+function usage.finding_toolkit(call)
+  return "# In a project that requires it, CMake 3.25.1 fails on a toolkit without nvToolsExt.",
+    'set(_cubuild_minimum "${CMAKE_MINIMUM_REQUIRED_VERSION}")',
+    "set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)",
+    call,
+    'set(CMAKE_MINIMUM_REQUIRED_VERSION "${_cubuild_minimum}")'
+end
+
 ---CMake drops repeated options, so an option and its separate value become one. Of options that
 ---are repeated whole, the last is the one to keep.
 ---@param flags string[]

@@ -42,10 +42,10 @@ local function find_toolkit(context, text)
     ("   AND EXISTS %s)"):format(text:argument(kit.nvcc)),
     ("  set(CUDAToolkit_ROOT %s)"):format(root),
     "endif()",
-    "find_dependency(Threads)",
-    ("find_dependency(CUDAToolkit %d.%d)"):format(kit.version.major, kit.version.minor),
-    ""
+    "find_dependency(Threads)"
   )
+  text:line(usage.finding_toolkit(("find_dependency(CUDAToolkit %d.%d)"):format(kit.version.major, kit.version.minor)))
+  text:line("")
 end
 
 ---@param context Context

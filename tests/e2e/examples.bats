@@ -40,7 +40,7 @@ builds_everywhere() {
 @test "driver_api" {
     if ! has_gpu; then
         local stub
-        stub=$(find -L "$(dirname "$(command -v nvcc)")"/../lib{,64}/stubs -name libcuda.so 2>/dev/null | head -1)
+        stub=$(find -L "$(dirname "$(command -v nvcc)")"/../{,targets/*/}lib{,64}/stubs -name libcuda.so 2>/dev/null | head -1)
         [ -n "$stub" ] || skip "needs the driver, or the toolkit's stub of it"
         ln -s "$stub" "$BATS_TEST_TMPDIR/libcuda.so.1"
         export LD_LIBRARY_PATH=$BATS_TEST_TMPDIR

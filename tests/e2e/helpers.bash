@@ -8,11 +8,12 @@ CUBUILD=${CUBUILD:-$SOURCE_DIR/cubuild}
 CUOBJDUMP=${CUOBJDUMP:-cuobjdump}
 export SOURCE_DIR CUBUILD CUOBJDUMP
 
-# Gives the test its own working folder, cache and TMPDIR, and none of the caller's settings.
+# Gives the test its own working folder, cache, job slots and TMPDIR, and none of the caller's settings.
 common_setup() {
     unset "${!CUBUILD_@}" MAKEFLAGS MAKELEVEL MFLAGS CUDAARCHS CUDAFLAGS CFLAGS CXXFLAGS LDFLAGS DESTDIR
     export CUBUILD_CACHE_DIR=$BATS_TEST_TMPDIR/cache TMPDIR=$BATS_TEST_TMPDIR/tmp
-    mkdir -p "$TMPDIR" "$BATS_TEST_TMPDIR/work"
+    export XDG_RUNTIME_DIR=$BATS_TEST_TMPDIR/run
+    mkdir -p "$XDG_RUNTIME_DIR" "$TMPDIR" "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 }
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
 find_package(stats 1.2 REQUIRED)
