@@ -107,7 +107,7 @@ need_rung_3() {
 
 @test "warnings and -Xptxas -v are shown again on a hit, and never with an old line number" {
     sed -i 's/\*out = VALUE;/int unused;/' k.cu
-    launch -c k.cu "${ONE[@]}" -Xptxas -v 2>/dev/null
+    CUBUILD_PROBE=always launch -c k.cu "${ONE[@]}" -Xptxas -v -o out.o 2>/dev/null
     like_nvcc -c k.cu "${ONE[@]}" -Xptxas -v
     assert_started "cpp=0"
     assert_contains "$(cat ours.err)" "registers"
@@ -119,20 +119,20 @@ need_rung_3() {
 
 @test "rung 3: a host-only edit runs neither cicc's optimiser nor ptxas; a cold build does not probe" {
     need_rung_3
-    launch -c k.cu "${TWO[@]}"
+    launch -c k.cu "${TWO[@]}" -o out.o
     assert_started "probe=0"
     sed -i 's/return 100/\n return 200/' k.cu
     like_nvcc -c k.cu "${TWO[@]}"
     assert_started "probe=4 cicc=0 ptxas=0"
     echo 'int declared(int);' >>k.h
-    launch -c k.cu "${TWO[@]}"
+    launch -c k.cu "${TWO[@]}" -o out.o
     assert_started "probe=2 cicc=0 ptxas=0"
     assert_equal "$(statistic rung3)" 2
 }
 
 @test "rung 3 sees launch bounds, and stops probing at the first architecture that differs" {
     need_rung_3
-    launch -c k.cu "${TWO[@]}"
+    launch -c k.cu "${TWO[@]}" -o out.o
     sed -i 's/void kernel/void __launch_bounds__(64) kernel/' k.cu
     like_nvcc -c k.cu "${TWO[@]}"
     assert_started "probe=2 cicc=2 ptxas=2"
