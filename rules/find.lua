@@ -30,7 +30,7 @@ function find.layer(compile, link)
     local folder = after_option and word or word:match("^%-I(.+)") or word:match("^%-isystem(.+)")
     if folder then
       folder = path.is_absolute(folder) and path.normal(folder) or folder
-      layer.system_includes[#layer.system_includes + 1] = folder ~= "/usr/include" and folder or nil
+      layer.system_includes[#layer.system_includes + 1] = native.real_path(folder) ~= "/usr/include" and folder or nil
     elseif word:find("^%-D.") then
       list.push(layer.defines, word:sub(3))
     elseif word ~= "-I" and word ~= "-isystem" then

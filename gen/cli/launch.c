@@ -34,7 +34,9 @@ static const char *find_real_nvcc(Arena *arena, const char *name) {
             VEC_PUSH(arena, &folders, path_join(arena, roots[i], "bin"));
     VEC_EACH (folder, folders) {
         const char *path = path_join(arena, *folder, path_base(name));
-        if (file_is_program(path) && !is_cubuild(arena, path))
+        /* Another cache's link would look for nvcc as we do, and find ours. */
+        const char *real = file_is_program(path) ? file_real_path(arena, path) : NULL;
+        if (real && !is_cubuild(arena, path) && !str_among(path_base(real), "ccache sccache"))
             return path;
     }
     return NULL;

@@ -180,6 +180,8 @@ void loop_cancel_wake(Loop *loop) {
 static void on_timer(uv_timer_t *timer) {
     Loop *loop = timer->loop->data;
     loop_cancel_wake(loop);
+    /* libuv runs a timer that is already due before it polls, and would then wait on. */
+    uv_stop(&loop->uv);
     loop->wake(loop->wake_context);
 }
 

@@ -104,6 +104,14 @@ static void parse_text(Parser *parser, const char *text, const char *origin) {
     parse_words(parser, words);
 }
 
+/* In these nvcc keeps the quotes that it takes out of an options file. */
+static void parse_variable(Parser *parser, const char *name) {
+    if (env_get(name) && strchr(env_get(name), '"'))
+        args_decline(parser->arena, &parser->args, "intricate quoting in %s", name);
+    if (env_get(name))
+        parse_text(parser, env_get(name), name);
+}
+
 static void parse_options_files(Parser *parser, const char *list) {
     Strs paths = str_split(parser->arena, list, ",");
     VEC_EACH (path, paths) {
@@ -287,11 +295,9 @@ static const char *settle_outputs(Parser *parser) {
 
 Args args_of_nvcc(Arena *arena, const Place *place, Strs argv) {
     Parser parser = {.arena = arena, .place = place, .args.compiler = argv.items[0]};
-    if (env_get("NVCC_PREPEND_FLAGS"))
-        parse_text(&parser, env_get("NVCC_PREPEND_FLAGS"), "NVCC_PREPEND_FLAGS");
+    parse_variable(&parser, "NVCC_PREPEND_FLAGS");
     parse_words(&parser, (Strs){argv.items + 1, argv.len - 1, 0});
-    if (env_get("NVCC_APPEND_FLAGS"))
-        parse_text(&parser, env_get("NVCC_APPEND_FLAGS"), "NVCC_APPEND_FLAGS");
+    parse_variable(&parser, "NVCC_APPEND_FLAGS");
     if (parser.device_link)
         parser.args.makes = MAKES_DEVICE_LINK;
     if (!parser.args.host_compiler)

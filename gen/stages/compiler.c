@@ -1,8 +1,10 @@
 #include "stages/compiler.h"
 
-#include "base/digest.h"
+#include "base/path.h"
 #include "os/file.h"
 #include "os/process.h"
+
+#include <stdio.h>
 
 static void add_program(Arena *arena, Compiler *compiler, const char *name, const char *search) {
     const char *path = file_find_program(arena, name, search);
@@ -72,4 +74,31 @@ const Compiler *compiler_ask(Arena *arena, Map *known, const char *program, Strs
     if (!compiler)
         entry->pointer = ask(arena, program, flags, env);
     return entry->pointer;
+}
+
+static bool is_wrapper(Arena *arena, const char *program) {
+    const char *real = file_real_path(arena, program), *name = real ? path_base(real) : "";
+    FILE *file = fopen(program, "re");
+    bool script = file && fgetc(file) == '#';
+    if (file)
+        fclose(file);
+    return script || !(strstr(name, "gcc") || strstr(name, "g++") || strstr(name, "clang"));
+}
+
+Digest compiler_unwrap(Arena *arena, Map *known, const char *program, const char *cwd) {
+    Digest *digest = map_get(known, program);
+    if (digest)
+        return *digest;
+    digest = ARENA_NEW(arena, Digest);
+    map_put(arena, known, str_copy(arena, program), NULL)->pointer = digest;
+    if (is_wrapper(arena, program)) {
+        const char *argv[] = {program, "-###", "-S", "-xc++", "/dev/null", "-o", "/dev/null"};
+        Outcome outcome =
+            process_run(arena, &(Command){{argv, COUNT(argv), 0}, .one_stream = true});
+        Strs lines = str_split(arena, str_replace(arena, outcome.out.data, cwd, "."), "\n");
+        VEC_EACH (line, lines)
+            if (**line == ' ')
+                digest_add_str(digest, *line);
+    }
+    return *digest;
 }

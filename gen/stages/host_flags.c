@@ -20,7 +20,7 @@ static const char HAZARDS[] =
     /* These hand options on unseen, or change what the preprocessor writes. */
     "-Xclang -Xpreprocessor -Xassembler -mllvm -M -MM -MG -MJ* -P -C -CC -I- -iprefix "
     "-iwithprefix* "
-    "-dD -dM -dI -dN -dU -fdirectives-only -fsyntax-only -S -v -H -Wp,-M* -Wa,-a*";
+    "-dD -dM -dI -dN -dU -fdirectives-only -fsyntax-only -S -v -H -Wa,-a*";
 
 static const char FREE_OF_LINES[] =
     "-c -E -O* -W* -w -m* -std=* -pedantic* -pthread -pipe -g0 -D* -U* -L* -l* -x* -nostdinc* "
@@ -36,11 +36,12 @@ static const char FREE_OF_LINES[] =
 static void judge(Arena *arena, const char *flag, Args *args, HostFlags *flags) {
     const char *equals = strchr(flag, '=');
     if (str_among(flag, HAZARDS) ||
+        (str_starts(flag, "-Wp,") && !str_among(flag, "-Wp,-D* -Wp,-U*")) ||
         (str_starts(flag, "-f") && equals && !str_starts(flag, "-frandom-seed=") &&
          file_info(equals + 1).is_regular))
         args_decline(arena, args, "the host compiler's option %.*s", (int)strcspn(flag, "=/"),
                      flag);
-    if (!str_among(flag, FREE_OF_LINES))
+    if (!str_among(flag, FREE_OF_LINES) || str_starts(flag, "-Wa,"))
         flags->keeps_lines = flags->keeps_place = true;
     flags->native_cpu |= str_starts(flag, "-m") && str_ends(flag, "=native");
     flags->lto |= str_starts(flag, "-flto");

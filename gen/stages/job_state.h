@@ -69,6 +69,7 @@ struct Job {
     Args args;
     HostFlags host;
     Digest command;  /* the command, its tools' names and its environment */
+    Digest wrapper;  /* see compiler_unwrap */
     Digest identity; /* the same for one object through all edits */
     uint32_t seed;   /* ours; 0 when the user gave one */
     bool seeded;     /* the seed reached the output */
@@ -116,8 +117,8 @@ void direct_run_declined(Job *job);
 void steps_create(Job *job);
 /* Starts every step that can start. May end and free the job. */
 void steps_advance(Job *job);
-/* The step's command, with our seed where it belongs. */
-Strs step_argv(const Step *step);
+/* The step's command, with our seed where it belongs. A cicc can be made to run in "/". */
+Command step_command(const Step *step, bool at_root);
 /* The step that preprocessed this one's input, or NULL. */
 Step *step_preprocessor(const Step *step);
 void step_run(Step *step);

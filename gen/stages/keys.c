@@ -14,12 +14,16 @@ static Digest start_key(const char *kind) {
     return key;
 }
 
+static void add_variable(Digest *key, const char *name) {
+    digest_add_str(key, env_get(name) ? env_get(name) : "");
+}
+
 /* These decide how messages are worded and coloured. */
 static void add_language(Digest *key) {
     static const char *const NAMES[] = {"LANGUAGE",    "LC_ALL", "LC_CTYPE",
                                         "LC_MESSAGES", "LANG",   "GCC_COLORS"};
     for (size_t i = 0; i < COUNT(NAMES); i++)
-        digest_add_str(key, env_get(NAMES[i]) ? env_get(NAMES[i]) : "");
+        add_variable(key, NAMES[i]);
 }
 
 /* What -march=native is worked out from. */
@@ -38,17 +42,25 @@ static void add_program(Arena *arena, Digest *key, const char *name, const char 
 }
 
 /* Which programs PATH leads to. Their content is among the inputs. */
-static void add_programs(const Job *job, Digest *key) {
+static void add_programs(Job *job, Digest *key) {
     Arena *arena = job->arena;
-    const char *compiler = file_find_program(arena, job->args.compiler, NULL);
+    const char *compiler = file_find_program(arena, job->args.compiler, NULL), *host = compiler;
     const char *search = env_get("PATH") ? env_get("PATH") : "";
     digest_add_str(key, compiler);
     add_program(arena, key, compiler, NULL);
     if (!job->spec->host) {
         search = str_format(arena, "%s:%s", path_dir(arena, compiler), search);
-        add_program(arena, key, job->args.host_compiler ? job->args.host_compiler : "gcc", search);
+        host = job->args.host_compiler ? job->args.host_compiler : "gcc";
+        if (job->args.host_compiler && file_info(host).is_folder)
+            host = path_join(arena, host, "gcc");
+        add_program(arena, key, host, search);
     }
     add_program(arena, key, "as", search);
+    host = file_find_program(arena, host, search);
+    if (host)
+        job->wrapper = compiler_unwrap(job->session->arena, &job->session->compilers, host,
+                                       job->session->place.cwd);
+    digest_add(key, job->wrapper);
 }
 
 /* The source without its comments and spacing. */
@@ -67,9 +79,19 @@ static Digest digest_tokens(Arena *arena, const char *path) {
     return digest_of(buf_bytes(&tokens));
 }
 
-/* The seed keeps apart the module ids of objects with no external symbol. Under a base folder the
- * paths of two projects can be equal, as those of two checkouts must be. So there the seed of an
- * object that will be device-linked also takes in its code. */
+static void add_macros(const Job *job, Digest *seed) {
+    const char *previous = "";
+    VEC_EACH (flag, job->args.flags) {
+        if (str_among(*flag, "-D* -U* --define-macro* --undefine-macro*") ||
+            str_among(previous, "-D -U --define-macro --undefine-macro -include --pre-include"))
+            digest_add_str(seed, *flag);
+        previous = *flag;
+    }
+}
+
+/* The seed keeps apart the module ids of objects with no external symbol. Paths alone do not tell
+ * two projects under base folders apart, nor objects that are renamed once they are made. So the
+ * seed of an object that will be device-linked also takes in its code and its macros. */
 static void choose_seed(Job *job, const char *source) {
     const Place *place = &job->session->place;
     job->identity = start_key("history");
@@ -83,8 +105,10 @@ static void choose_seed(Job *job, const char *source) {
         digest_add_str(&seed, place_rebase(job->arena, place, output));
     }
     digest_add(&job->identity, seed);
-    if (!job->spec->seed && place->base && job->args.relocatable)
+    if (!job->spec->seed && job->args.relocatable) {
         digest_add(&seed, digest_tokens(job->arena, source));
+        add_macros(job, &seed);
+    }
     if (!job->args.has_seed)
         job->seed = (uint32_t)(seed.low % 0x70000000) + 0x10000000;
 }
@@ -170,6 +194,8 @@ Digest keys_context(const Step *step) {
     const Job *job = step->job;
     Digest key = start_key("stage");
     add_arguments(step, job->plan.device_debug, &key);
+    /* This one variable is read by cicc itself, and so does not show in the plan. */
+    add_variable(&key, "NV_NVVM_VERSION");
     if (step->stage->kind == STAGE_CICC)
         digest_add(&key, device_code_holds_place(job) ? keys_place(job) : (Digest){0});
     return key;
@@ -220,6 +246,7 @@ Keys keys_of_result(const Job *job) {
     Digest key = start_key("result"), exact = {0}, loose = {0};
     bool may_be_loose = !job->host.keeps_lines && job->args.makes != MAKES_DEVICE_LINK;
     digest_add(&key, job->session->environment);
+    digest_add(&key, job->wrapper);
     digest_add(&key, job->trace.embedded);
     digest_add(&key, job->link_inputs);
     add_language(&key);

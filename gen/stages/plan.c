@@ -176,7 +176,7 @@ static void add_stage(Parser *parser, const char *line) {
     bool has_output = stage_file(&stage, ROLE_OTHER, true);
     bool has_input = stage_file(&stage, ROLE_OTHER, false);
     if ((!has_output && stage.kind != STAGE_PTXAS) ||
-        (!has_input && stage.kind != STAGE_PREPROCESS && stage.kind != STAGE_NVLINK))
+        (!has_input && stage.kind >= STAGE_CUDAFE && stage.kind <= STAGE_PTXAS))
         decline(parser, "nvcc's plan has unknown files for %s", tool_name(stage.kind));
     VEC_PUSH(parser->arena, &parser->plan.stages, stage);
 }

@@ -30,7 +30,7 @@ struct Probe {
 
 /* The toolkits on which the edit tests have passed with probing forced on. */
 static bool is_proven(int version) {
-    return version == 1300;
+    return version == 1209 || version == 1300 || version == 1302;
 }
 
 static bool can_probe(const Step *step) {
@@ -98,7 +98,7 @@ static void launch(Probe *probe, ProbeKind kind, Bytes text, Bytes id) {
     Job *job = step->job;
     Arena *arena = job->arena;
     Run *run = &probe->runs[kind];
-    Command command = {step_argv(step), .cwd = "/", .env = job->env};
+    Command command = step_command(step, true);
     bool written = true;
     VEC_EACH (item, step->stage->files) {
         const StageFile *file = *item;

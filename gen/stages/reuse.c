@@ -52,12 +52,22 @@ bool reuse_find_by_content(Job *job) {
     return true;
 }
 
+/* Another checkout would not name the header so. */
+static bool names_own_checkout(const Job *job) {
+    VEC_EACH (input, job->trace.inputs)
+        if (input->listed &&
+            place_rebase(job->arena, &job->session->place, input->path) != input->path)
+            return true;
+    return false;
+}
+
 static void add_variant(Job *job, Digest result) {
     const Trace *trace = &job->trace;
     if (!has_manifest(job) || trace->uses_clock || trace->untraceable ||
         !inputs_settled(trace->inputs))
         return;
-    Variant variant = {.place = keys_need_place(job) ? keys_place(job) : (Digest){0},
+    bool placed = keys_need_place(job) || names_own_checkout(job);
+    Variant variant = {.place = placed ? keys_place(job) : (Digest){0},
                        .seed = job->seeded ? seed_condition(job) : (Digest){0},
                        .result = result,
                        .said = job->result.said,
@@ -66,15 +76,10 @@ static void add_variant(Job *job, Digest result) {
     manifest_add(job->cache, keys_manifest(job, trace->inputs.items[0].digest), &variant);
 }
 
-/* What the assembler or a precompiled header brings in is not in the preprocessed text. */
-static bool has_result(const Job *job) {
-    return !job->trace.untraceable || str_starts(job->trace.untraceable, "__has_include");
-}
-
 bool reuse_find_by_text(Job *job) {
     job->keys = keys_of_result(job);
     Digest candidates[MAX_CANDIDATES];
-    size_t count = has_result(job) ? keys_candidates(job, job->keys, true, candidates) : 0;
+    size_t count = job->trace.unseen_read ? 0 : keys_candidates(job, job->keys, true, candidates);
     for (size_t i = 0; i < count; i++) {
         ResultRecord record;
         if (!load_result(job, candidates[i], job->trace.inputs, &record))
@@ -117,8 +122,8 @@ void reuse_store(Job *job, Inputs hidden) {
     const char *hazard = job->trace.untraceable;
     if (!hazard && job->trace.uses_clock)
         hazard = "it uses __TIME__, __DATE__ or __TIMESTAMP__";
-    if (job->spec->host ? hazard != NULL : !has_result(job))
-        job->result.declined = hazard;
+    /* A host compile has only rung 1, which these switch off. */
+    job->result.declined = job->spec->host ? hazard : job->trace.unseen_read;
     ResultRecord record = {.output = job->output, .hidden = hidden};
     bool printed_lines = false;
     VEC_EACH (step, job->steps) {

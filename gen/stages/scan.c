@@ -26,16 +26,28 @@ static bool add_lookup(Arena *arena, Scan *scan, const char *at, bool next) {
     return end;
 }
 
-/* Libraries wrap __has_include in macros, and name those after it. */
-static void scan_condition(Arena *arena, Scan *scan, const char *line, bool is_define) {
-    const char *first_word = line + strspn(line, BLANKS);
-    for (const char *at = line; (at = strcasestr(at, "has_include"));) {
-        if (is_define && at < first_word + word_length(first_word))
+/* Libraries wrap __has_include in macros named after it. Their uses count as its own do, so the
+ * parameter that such a wrapper hands on is no surprise. */
+static void scan_condition(Arena *arena, Scan *scan, const char *at, bool is_define) {
+    Strs parameters = {0};
+    if (is_define) {
+        at += strspn(at, BLANKS);
+        const char *name_end = at + word_length(at), *mention = strcasestr(at, "has_include");
+        if (!mention)
             return;
+        at = *name_end == '(' ? name_end + strcspn(name_end, ")") : name_end;
+        if (mention < name_end)
+            parameters =
+                str_split(arena, arena_copy(arena, name_end, (size_t)(at - name_end)), "(, \t");
+    }
+    while ((at = strcasestr(at, "has_include"))) {
         at += word_length(at);
         at += strspn(at, BLANKS);
-        if (*at == '(' && !add_lookup(arena, scan, at + 1, true))
-            scan->untraceable = "__has_include is given a macro";
+        if (*at != '(' || add_lookup(arena, scan, at + 1, true))
+            continue;
+        const char *operand = arena_copy(arena, at + 1, strcspn(at + 1, ")"));
+        scan->computed_probe |=
+            !strs_contain(parameters, str_eq(operand, "__VA_ARGS__") ? "..." : operand);
     }
 }
 
@@ -52,7 +64,7 @@ static void scan_directive(Arena *arena, Scan *scan, char *line) {
     if (condition)
         scan_condition(arena, scan, rest, define);
     if (embed)
-        scan->untraceable = "it uses #embed";
+        scan->unseen_read = "it uses #embed";
 }
 
 static void scan_directives(Arena *arena, Scan *scan, Bytes text) {
@@ -87,7 +99,7 @@ static void scan_assembler(Arena *arena, Scan *scan, Bytes text, const char *dir
         if (mark && len && str_starts(name + len, mark))
             VEC_PUSH(arena, &scan->embedded, arena_copy(arena, name, len));
         else if (mark || str_eq(directive, ".incbin"))
-            scan->untraceable = "the assembler is given a file through a macro";
+            scan->unseen_read = "the assembler is given a file through a macro";
     }
 }
 

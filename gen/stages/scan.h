@@ -13,9 +13,10 @@ typedef struct {
 
 typedef struct {
     VEC(Lookup) lookups;
-    Strs embedded; /* files that the assembler reads */
-    bool computed_include, uses_clock;
-    const char *untraceable; /* why we cannot tell all that it reads, or NULL */
+    Strs embedded;                         /* files that the assembler reads */
+    bool computed_include, computed_probe; /* #include or __has_include is given a macro */
+    bool uses_clock;
+    const char *unseen_read; /* how it reads a file that we cannot name, or NULL */
 } Scan;
 
 Scan scan_source(Arena *arena, Bytes text);

@@ -21,7 +21,10 @@ static const char *const STEERING[] = {"CPATH",
                                        "LIBRARIES",
                                        "NVVM_FLAGS",
                                        "OCG_FLAGS",
-                                       "NVLINK_FLAGS"};
+                                       "NVLINK_FLAGS",
+                                       "NVASM_FLAGS",
+                                       "LLVMC_FLAGS",
+                                       "NV_NVVM_VERSION"};
 
 Digest session_environment(void) {
     Digest digest = {0};

@@ -64,7 +64,7 @@ Step *step_preprocessor(const Step *step) {
     return NULL;
 }
 
-Strs step_argv(const Step *step) {
+static Strs arguments(const Step *step) {
     const Job *job = step->job;
     const Stage *stage = step->stage;
     Arena *arena = job->arena;
@@ -81,6 +81,9 @@ Strs step_argv(const Step *step) {
     for (size_t i = 1; i < stage->argv.len; i++)
         if (!step->id_supplied || !str_eq(stage->argv.items[i], "--gen_module_id_file"))
             VEC_PUSH(arena, &argv, stage->argv.items[i]);
+    /* Or gcc would turn a rebased -isystem folder back into this checkout's, if that is shorter. */
+    if (stage->kind == STAGE_PREPROCESS && job->args.rebased && !job->plan.clang)
+        VEC_PUSH(arena, &argv, "-fno-canonical-system-headers");
     if (stage->kind == STAGE_HOST) {
         /* Debug information names the intermediate files as under a plain `nvcc --keep`. */
         const char *rest[] = {str_format(arena, "-fdebug-prefix-map=%s/=", job->keep_dir), "-MD",
@@ -88,6 +91,24 @@ Strs step_argv(const Step *step) {
         strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
     }
     return argv;
+}
+
+Command step_command(const Step *step, bool at_root) {
+    const Job *job = step->job;
+    Command command = {arguments(step), .env = job->env};
+    if (!at_root)
+        return command;
+    const char *cwd = job->session->place.cwd;
+    command = (Command){command.argv, .cwd = "/"};
+    command.argv.items[0] = path_join(job->arena, cwd, command.argv.items[0]);
+    VEC_EACH (entry, job->env) {
+        const char *folder = str_after(*entry, "NVVMIR_LIBRARY_DIR=");
+        VEC_PUSH(job->arena, &command.env,
+                 folder ? str_format(job->arena, "NVVMIR_LIBRARY_DIR=%s",
+                                     path_join(job->arena, cwd, folder))
+                        : *entry);
+    }
+    return command;
 }
 
 static bool is_stored(const Step *step) {
@@ -102,8 +123,10 @@ static bool is_kept_output(const StageFile *file) {
 static void note_output(Step *step, StageFile *file, Bytes content) {
     Job *job = step->job;
     file->digest = digest_of(content);
+    /* Under -ptx cicc makes an id and does not write it, so the seed may be in it. */
     if (file->role == ROLE_MODULE_ID && job->seed)
-        job->seeded |= bytes_contain(content, str_format(job->arena, "_%08x", job->seed));
+        job->seeded |=
+            !content.len || bytes_contain(content, str_format(job->arena, "_%08x", job->seed));
 }
 
 Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path) {
@@ -193,7 +216,8 @@ void step_store(Step *step) {
         Bytes content = bytes_of("");
         if (!is_kept_output(file))
             continue;
-        sound &= file_read(arena, file->path, &content, NULL);
+        sound &= file_read(arena, file->path, &content, NULL) ||
+                 (file->role == ROLE_MODULE_ID && !file_exists(file->path));
         if (file->role == ROLE_STUB)
             content = step_pack_stub(arena, content, file->path);
         note_output(step, file, content);
@@ -201,10 +225,12 @@ void step_store(Step *step) {
     }
     step->past.key = keys_choose(job, step->keys, step->said.out.len || step->said.err.len,
                                  step->stage->makes_module_id && job->seeded);
-    if (sound)
+    if (sound) {
         stage_record_store(job->cache, step->past.key, &record);
-    else
+    } else {
         job->cache = NULL;
+        job->result.declined = "the disk was full, or a stage's files changed under it";
+    }
     arena_free(arena);
 }
 
@@ -309,9 +335,7 @@ static void on_ran(void *context, const Outcome *outcome) {
 
 void step_run(Step *step) {
     Job *job = step->job;
-    Command command = {step_argv(step), .env = job->env};
-    if (step->stage->kind == STAGE_CICC && keys_hide_place(job))
-        command.cwd = "/";
+    Command command = step_command(step, step->stage->kind == STAGE_CICC && keys_hide_place(job));
     step->state = STEP_BUSY;
     step->task = pool_submit(job->session->pool, job->arena, command, step->priority, on_ran, step);
 }

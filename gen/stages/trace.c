@@ -43,8 +43,8 @@ InputKind trace_presence(Trace *trace, const char *path) {
 }
 
 /* A header that was found and is not known to have been read. Mostly its #include was in a branch
- * not taken. But gcc passes over a copy of a #pragma once header, by size, mtime and content, and
- * reads a precompiled header in a header's place, without a word of either. */
+ * not taken. But gcc names a system header by its real path where that is shorter, passes over a
+ * copy of a #pragma once header, and reads a precompiled header in a header's place. */
 static void check_unread(Search *search, const char *path) {
     Trace *trace = search->trace;
     FileInfo info = file_info(path);
@@ -52,7 +52,7 @@ static void check_unread(Search *search, const char *path) {
         if (read->size == info.size && read->mtime / 1000000000 == info.mtime / 1000000000)
             trace_content(trace, path, LISTED_NEVER);
     if (file_exists(str_format(trace->arena, "%s.gch", path)))
-        trace->untraceable = "a precompiled header may be read";
+        trace->untraceable = trace->unseen_read = "a precompiled header may be read";
 }
 
 /* Whether the header is there. Of a missing path only the first missing part is recorded. */
@@ -125,11 +125,14 @@ static void take_scan(Search *search, const Scan *scan, const char *dir) {
         if (file_info(*path).is_regular)
             digest_add(&trace->embedded, trace_content(trace, *path, LISTED_NEVER).digest);
         else
-            trace->untraceable = "the assembler is given a file that it must search for";
+            trace->untraceable = trace->unseen_read =
+                "the assembler is given a file that it must search for";
     }
     trace->uses_clock |= scan->uses_clock;
-    if (scan->untraceable)
-        trace->untraceable = scan->untraceable;
+    if (scan->computed_probe)
+        trace->untraceable = "__has_include is given a macro";
+    if (scan->unseen_read)
+        trace->untraceable = trace->unseen_read = scan->unseen_read;
 }
 
 void trace_lookups(Trace *trace, const Compiler *compiler, Strs forced_includes) {
@@ -138,7 +141,7 @@ void trace_lookups(Trace *trace, const Compiler *compiler, Strs forced_includes)
     Strs computing_dirs = {0};
     size_t read_count = trace->inputs.len;
     VEC_EACH (input, trace->inputs)
-        if (input->listed == LISTED_ALWAYS)
+        if (input->listed)
             VEC_PUSH(arena, &search.read, file_info(input->path));
     for (size_t i = 0; i < read_count; i++) {
         Input input = trace->inputs.items[i];

@@ -15,6 +15,7 @@ typedef struct {
     Digest embedded; /* of the files that the assembler reads */
     bool uses_clock;
     const char *untraceable; /* why `inputs` may be incomplete, or NULL */
+    const char *unseen_read; /* the same, if the preprocessed text would not show it either */
 } Trace;
 
 /* Adds a file's content, once. */

@@ -70,3 +70,12 @@ assert_four_at_once() {
     CUBUILD_JOBS=4 spied ninja -C build -j8
     assert_four_at_once
 }
+
+@test "a launcher that is slow to ask for a slot still gets one when it comes free" {
+    mkdir -m 700 "$XDG_RUNTIME_DIR/cubuild-$(id -u)"
+    head -c 30000000 /dev/zero | tr '\0' '\n' >a.cu
+    flock "$XDG_RUNTIME_DIR/cubuild-$(id -u)/slot-0" sh -c 'touch held; sleep 1' 3>&- &
+    wait_for test -e held
+    CUBUILD_JOBS=1 timeout 120 "$CUBUILD" nvcc -dc a.cu
+    assert_started "cicc=1"
+}

@@ -212,3 +212,36 @@ need_rung_3() {
     [ ! -e k.o ] && [ -s k.o.reused ] && [ -s k.o.compiled ]
     assert_equal "$(statistic differed)" 1
 }
+
+@test "rung 1 follows an -isystem link that is pointed elsewhere" {
+    write v2/k.h <<<'#define VALUE 2'
+    mkdir v1
+    mv k.h v1
+    ln -s v1 current
+    launch -c k.cu -isystem "$PWD/current" "${ONE[@]}"
+    ln -sfn v2 current
+    like_nvcc -c k.cu -isystem "$PWD/current" "${ONE[@]}"
+}
+
+@test "rung 1 sees what a wrapper around the host compiler, or cicc itself, takes from a variable" {
+    # shellcheck disable=SC2016 # for the wrapper's shell
+    printf '#!/bin/sh\nexec "%s" $SITE_FLAGS "$@"\n' "$SPY/g++" | write site/g++
+    chmod +x site/g++
+    echo 'int site = SITE;' >>k.cu
+    SITE_FLAGS=-DSITE=1 launch -c k.cu -ccbin "$PWD/site/g++" "${ONE[@]}"
+    export SITE_FLAGS=-DSITE=2
+    like_nvcc -c k.cu -ccbin "$PWD/site/g++" "${ONE[@]}"
+    NV_NVVM_VERSION=nvvm70 launch -c k.cu -ccbin "$PWD/site/g++" "${ONE[@]}"
+    assert_started "cicc=1"
+}
+
+@test ".incbin through a macro is never stale, whatever else cannot be traced" {
+    printf '#define NAME <none.h>\n#if __has_include(NAME)\n#endif\n' >>k.h
+    printf '%s\n' '#define EMBED(f) asm(".section .rodata\n.incbin \"" f "\"\n.previous");' 'EMBED("data.txt")' >>k.cu
+    for word in earlier-data changed-data; do
+        echo $word >data.txt
+        launch -c k.cu "${ONE[@]}"
+        grep -q $word k.o
+    done
+    assert_contains "$("$CUBUILD" cache stats)" "the assembler is given a file through a macro"
+}

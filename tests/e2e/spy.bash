@@ -89,7 +89,7 @@ like_nvcc() {
     "$CUBUILD" nvcc -std=c++14 "$@" -o out.o >ours.out 2>ours.err || ours=$?
     [[ -z ${SPY:-} ]] || cp "$SPY/log" "$SPY/log.ours"
     [[ ! -f out.o ]] || mv out.o ours.o
-    "${REAL_NVCC:-nvcc}" --keep -std=c++14 "$@" -o out.o >plain.out 2>plain.err || plain=$?
+    TMPDIR=$PWD "${REAL_NVCC:-nvcc}" --keep -std=c++14 "$@" -o out.o >plain.out 2>plain.err || plain=$?
     [[ -z ${SPY:-} ]] || cp "$SPY/log.ours" "$SPY/log"
     assert_equal "$ours" "$plain"
     sed -i '/Compile time = /d' ours.out ours.err plain.out plain.err

@@ -43,12 +43,13 @@ setup() {
 
 @test "-ptx, -cubin and -fatbin are staged, and a PTX-only object is cached" {
     like_nvcc -ptx k.cu -arch=compute_80
+    like_nvcc -ptx k.cu -arch=compute_80
     like_nvcc -cubin k.cu -arch=sm_80
     like_nvcc -fatbin k.cu "${TWO[@]}"
     like_nvcc -c k.cu -gencode arch=compute_90,code=compute_90
     "$CUBUILD" nvcc -std=c++14 -c k.cu -gencode arch=compute_90,code=compute_90 -o out.o
     cmp out.o ours.o
-    assert_equal "$(statistic commands) $(statistic rung1)" "5 1"
+    assert_equal "$(statistic commands) $(statistic rung1)" "6 2"
     assert_contains "$("$CUBUILD" cache stats --json)" '"uncached": {}'
 }
 
@@ -56,8 +57,9 @@ setup() {
     write s.cu <<<'template <int N> __global__ void only(int *p) { *p = N; } template __global__ void only<1>(int *);'
     "$CUBUILD" nvcc -std=c++14 -dc s.cu "${ONE[@]}" -o a.o
     "$CUBUILD" nvcc -std=c++14 -dc s.cu "${ONE[@]}" -o b.o
-    nvcc -dlink a.o b.o "${ONE[@]}" -o link.o
     mv a.o first.o
+    "$CUBUILD" nvcc -std=c++14 -dc s.cu "${ONE[@]}" -o a.o -DOTHER
+    nvcc -dlink first.o a.o b.o "${ONE[@]}" -o link.o
     touch s.cu
     CUBUILD_NO_CACHE=1 "$CUBUILD" nvcc -std=c++14 -dc s.cu "${ONE[@]}" -o a.o
     cmp a.o first.o

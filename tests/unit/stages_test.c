@@ -38,10 +38,12 @@ TEST(a_scan_finds_lookups_and_hazards) {
     assert_true(scan.lookups.items[0].quoted);
     assert_string_equal(scan.lookups.items[1].name, "b.h");
     assert_list(scan.embedded, "c.bin");
-    assert_null(scan.untraceable);
+    assert_false(scan.unseen_read || scan.computed_probe);
+    scan = scan_source(arena, bytes_of("#define HAS_INCLUDE_A __has_include(<a.h>)\n"));
+    assert_int_equal(scan.lookups.len, 1);
     assert_true(scan_source(arena, bytes_of("#include NAME\n")).computed_include);
-    assert_non_null(scan_source(arena, bytes_of("#if __has_include(NAME)\n")).untraceable);
-    assert_non_null(scan_source(arena, bytes_of("asm(\".incbin \\\"\" NAME);")).untraceable);
+    assert_true(scan_source(arena, bytes_of("#if __has_include(NAME)\n")).computed_probe);
+    assert_non_null(scan_source(arena, bytes_of("asm(\".incbin \\\"\" NAME);")).unseen_read);
 }
 
 TEST(depfiles_are_read_in_both_styles) {
