@@ -106,7 +106,7 @@ bool file_is_draft(const char *name) {
 
 bool file_update(const char *path, Bytes content, Error *err) {
     Arena *arena = arena_new();
-    Bytes old;
+    Bytes old = {0};
     bool same = file_info(path).size == content.len && file_read(arena, path, &old, NULL) &&
                 bytes_eq(old, content);
     arena_free(arena);

@@ -8,8 +8,8 @@
 Outcome process_run(Arena *arena, const Command *command);
 /* Becomes the command. Returns the exit status that fits when it cannot, having said why. */
 int process_become(Arena *arena, Strs argv);
-/* Ends our process by `signal`, so that a shell loop around it stops too. */
-void process_die_by(int signal);
+/* Ends our process by that signal, so that a shell loop around it stops too. */
+void process_die_by(int number);
 /* Kills the children, and then the orphans that fall to us, until none runs. */
 void process_end_descendants(void);
 /* The cores that this process may use. */

@@ -51,7 +51,9 @@ launch() {
     done
     wait
     launch -o d.o
-    cmp a.o b.o && cmp a.o c.o && cmp a.o d.o
+    for name in b c d; do
+        cmp a.o $name.o
+    done
     assert_equal "$(statistic commands)" 4
 }
 

@@ -172,7 +172,7 @@ need_rung_3() {
     launch -c k.cu "${ONE[@]}"
     grep -q 'Feb  3 00:00:00 2001' k.o
     write_kernel
-    echo 'asm(".section .rodata\n.incbin \"data.txt\"\n.previous");' >>k.cu
+    printf '%s\n' 'asm(".section .rodata\n.incbin \"data.txt\"\n.previous");' >>k.cu
     for word in earlier-data changed-data; do
         echo $word >data.txt
         launch -c k.cu "${ONE[@]}"
@@ -209,7 +209,8 @@ need_rung_3() {
     echo '[ $stage != ptxas ] || set -- "$@" -O0' >"$SPY/hook"
     run -1 launch -c k.cu "${ONE[@]}" -g
     assert_contains "$output" "WRONG result at rung 1"
-    [ ! -e k.o ] && [ -s k.o.reused ] && [ -s k.o.compiled ]
+    [ ! -e k.o ]
+    run -1 cmp -s k.o.reused k.o.compiled
     assert_equal "$(statistic differed)" 1
 }
 
