@@ -146,11 +146,14 @@ void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *d
     int out = open_stream(loop, &child->streams[0]);
     int err = command->one_stream ? out : open_stream(loop, &child->streams[1]);
 
-    int stdio_count = command->keep_open > 2 ? command->keep_open + 1 : 3;
-    uv_stdio_container_t *stdio = ARENA_ARRAY(arena, uv_stdio_container_t, (size_t)stdio_count);
-    stdio[stdio_count - 1] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = command->keep_open}};
-    stdio[1] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = out}};
-    stdio[2] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = err}};
+    int folder = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
+    int held = folder >= 0 ? folder : command->keep_open;
+    int stdio_count = held > 2 ? 4 : 3;
+
+    uv_stdio_container_t stdio[] = {{.flags = UV_IGNORE},
+                                    {UV_INHERIT_FD, {.fd = out}},
+                                    {UV_INHERIT_FD, {.fd = err}},
+                                    {UV_INHERIT_FD, {.fd = held}}};
     uv_process_options_t options = {.exit_cb = on_child_exit,
                                     .file = command->argv.items[0],
                                     .args = process_argv(arena, command->argv),
@@ -161,6 +164,8 @@ void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *d
     int failure = uv_spawn(&loop->uv, &child->process, &options);
     child->process.data = child;
     close(out);
+    if (folder >= 0)
+        close(folder);
     if (err != out)
         close(err);
     if (failure) {

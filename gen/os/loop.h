@@ -8,11 +8,14 @@ typedef struct Loop Loop;
 
 typedef struct {
     Strs argv;
-    const char *cwd; /* NULL for ours */
-    Strs env;        /* NAME=value, on top of our environment */
-    bool one_stream; /* put standard error into `out`, in the order written */
-    int keep_open;   /* a descriptor above 2 for the child to hold, or 0 */
+    const char *cwd;    /* NULL for ours */
+    Strs env;           /* NAME=value, on top of our environment */
+    bool one_stream;    /* put standard error into `out`, in the order written */
+    int keep_open;      /* a descriptor above 2 for the child to hold, or 0 */
+    const char *folder; /* instead, a folder for the child to see as COMMAND_FOLDER; or NULL */
 } Command;
+
+#define COMMAND_FOLDER "/proc/self/fd/3"
 
 typedef struct {
     int status; /* the exit status; 128+N after signal N; 127 when it could not start */

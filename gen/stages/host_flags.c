@@ -44,6 +44,7 @@ static void judge(Arena *arena, const char *flag, Args *args, HostFlags *flags) 
     if (!str_among(flag, FREE_OF_LINES) || str_starts(flag, "-Wa,"))
         flags->keeps_lines = flags->keeps_place = true;
     flags->native_cpu |= str_starts(flag, "-m") && str_ends(flag, "=native");
+    flags->sanitized |= str_starts(flag, "-fsanitize=");
     flags->lto |= str_starts(flag, "-flto");
     if (!str_among(flag, "-c -E -W* -w -D* -U* -g* -frandom-seed=* -pedantic*"))
         VEC_PUSH(arena, &flags->search_flags, flag);

@@ -110,7 +110,7 @@ static Inputs trace_hidden_inputs(Job *job) {
     file_read(job->arena, path_join(job->arena, job->keep_dir, "host.d"), &text, NULL);
     Strs paths = depfile_parse(job->arena, text, DEPFILE_ESCAPED);
     VEC_EACH (path, paths)
-        if (!path_under(*path, job->keep_dir))
+        if (!path_under(*path, job->keep_dir) && !path_under(*path, COMMAND_FOLDER))
             VEC_PUSH(job->arena, &hidden, trace_content(&job->trace, *path, LISTED_NEVER));
     return hidden;
 }

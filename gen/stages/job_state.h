@@ -3,7 +3,8 @@
  *   job.c      its course from the command line to the output
  *   direct.c   commands that run whole: host compiles, and what cannot be staged
  *   steps.c    running the plan's stages, each reused if it can be (rung 4)
- *   reuse.c    reusing the whole result (rungs 1, 2 and 5)
+ *   step_command.c  what we add to a stage's command
+ *   reuse.c     reusing the whole result (rungs 1, 2 and 5)
  *   probe.c    reusing cicc's output when the device IR is unchanged (rung 3)
  *   keys.c     what each of those is keyed on
  *   verify.c   CUBUILD_VERIFY */
@@ -117,8 +118,7 @@ void direct_run_declined(Job *job);
 void steps_create(Job *job);
 /* Starts every step that can start. May end and free the job. */
 void steps_advance(Job *job);
-/* The step's command, with our seed where it belongs. A cicc can be made to run in "/". */
-Command step_command(const Step *step, bool at_root);
+
 /* The step that preprocessed this one's input, or NULL. */
 Step *step_preprocessor(const Step *step);
 void step_run(Step *step);
@@ -128,6 +128,13 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung);
 void step_store(Step *step);
 /* A stub as a StageRecord holds it: without its own path. */
 Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path);
+
+/* step_command.c */
+/* The step's command, with our seed where it belongs. A cicc can be made to run in "/". */
+Command step_command(const Step *step, bool at_root);
+/* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
+ * id. Puts our seed there, and returns true when the step must run again with that id. */
+bool step_steady_module_id(Step *step);
 
 /* reuse.c: each find returns true when it has set `output`. */
 bool reuse_find_by_content(Job *job);

@@ -106,6 +106,7 @@ static void judge_host_stage(Parser *parser, const Stage *stage) {
     all->keeps_lines |= flags.keeps_lines;
     all->keeps_place |= flags.keeps_place;
     all->native_cpu |= flags.native_cpu;
+    all->sanitized |= flags.sanitized;
     all->lto |= flags.lto;
     all->uses_clock |= flags.uses_clock;
     if (!all->search_flags.len) {

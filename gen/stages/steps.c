@@ -2,9 +2,6 @@
 #include "os/clock.h"
 #include "stages/job_state.h"
 
-/* The first toolkit whose front end takes --frandom-seed. */
-enum { SEEDS_SINCE = 1209 };
-
 static bool needs(const Step *step, const Step *earlier) {
     const Job *job = step->job;
     if (step->stage->kind == STAGE_PREPROCESS)
@@ -64,53 +61,6 @@ Step *step_preprocessor(const Step *step) {
     return NULL;
 }
 
-static Strs arguments(const Step *step) {
-    const Job *job = step->job;
-    const Stage *stage = step->stage;
-    Arena *arena = job->arena;
-    const char *tool =
-        file_find_program(arena, stage->argv.items[0], plan_variable(&job->plan, "PATH"));
-    Strs argv = {0};
-    VEC_PUSH(arena, &argv, tool ? tool : stage->argv.items[0]);
-    if (job->seed && stage->makes_module_id && job->plan.version >= SEEDS_SINCE) {
-        VEC_PUSH(arena, &argv, "--frandom-seed");
-        VEC_PUSH(arena, &argv, str_format(arena, "%u", job->seed));
-    }
-    if (job->seed && stage->kind == STAGE_HOST && job->host.lto)
-        VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", job->seed));
-    for (size_t i = 1; i < stage->argv.len; i++)
-        if (!step->id_supplied || !str_eq(stage->argv.items[i], "--gen_module_id_file"))
-            VEC_PUSH(arena, &argv, stage->argv.items[i]);
-    /* Or gcc would turn a rebased -isystem folder back into this checkout's, if that is shorter. */
-    if (stage->kind == STAGE_PREPROCESS && job->args.rebased && !job->plan.clang)
-        VEC_PUSH(arena, &argv, "-fno-canonical-system-headers");
-    if (stage->kind == STAGE_HOST) {
-        /* Debug information names the intermediate files as under a plain `nvcc --keep`. */
-        const char *rest[] = {str_format(arena, "-fdebug-prefix-map=%s/=", job->keep_dir), "-MD",
-                              "-MF", path_join(arena, job->keep_dir, "host.d")};
-        strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
-    }
-    return argv;
-}
-
-Command step_command(const Step *step, bool at_root) {
-    const Job *job = step->job;
-    Command command = {arguments(step), .env = job->env};
-    if (!at_root)
-        return command;
-    const char *cwd = job->session->place.cwd;
-    command = (Command){command.argv, .cwd = "/"};
-    command.argv.items[0] = path_join(job->arena, cwd, command.argv.items[0]);
-    VEC_EACH (entry, job->env) {
-        const char *folder = str_after(*entry, "NVVMIR_LIBRARY_DIR=");
-        VEC_PUSH(job->arena, &command.env,
-                 folder ? str_format(job->arena, "NVVMIR_LIBRARY_DIR=%s",
-                                     path_join(job->arena, cwd, folder))
-                        : *entry);
-    }
-    return command;
-}
-
 static bool is_stored(const Step *step) {
     StageKind kind = step->stage->kind;
     return step->job->cache && kind >= STAGE_CUDAFE && kind <= STAGE_NVLINK;
@@ -130,7 +80,8 @@ static void note_output(Step *step, StageFile *file, Bytes content) {
 }
 
 Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path) {
-    return bytes_of(str_replace(arena, stub.data, path, "\1stub\1"));
+    const char *named = str_replace(arena, stub.data, path, path_base(path));
+    return bytes_of(str_replace(arena, named, path_base(path), "\1stub\1"));
 }
 
 /* Lets the steps that waited for this one's key look in the cache again. */
@@ -178,7 +129,7 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
         Bytes content = record->outputs.items[taken++];
         note_output(step, file, content);
         if (file->role == ROLE_STUB)
-            content = bytes_of(str_replace(arena, content.data, "\1stub\1", file->path));
+            content = bytes_of(str_replace(arena, content.data, "\1stub\1", path_base(file->path)));
         ok = file_write(file->path, content, NULL);
     }
     arena_free(arena);
@@ -251,25 +202,6 @@ static bool find_stored(Step *step) {
     return found;
 }
 
-/* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
- * id. Puts our seed there, and returns true when the stage must run again with that id. */
-static bool steady_module_id(Step *step) {
-    Job *job = step->job;
-    Bytes id;
-    if (!step->stage->makes_module_id || step->id_supplied || !job->seed ||
-        job->plan.version >= SEEDS_SINCE)
-        return false;
-    const char *path = stage_file(step->stage, ROLE_MODULE_ID, true)->path;
-    const char *pid = file_read(job->arena, path, &id, NULL) ? strrchr(id.data, '_') : NULL;
-    if (!pid || pid - id.data < 10 || !pid[1] || pid[1 + strspn(pid + 1, "0123456789")] ||
-        pid[-9] != '_' || strspn(pid - 8, "0123456789abcdef") != 8)
-        return false;
-    const char *steady =
-        str_format(job->arena, "%.*s_%08x", (int)(pid - 9 - id.data), id.data, job->seed);
-    step->id_supplied = file_write(path, bytes_of(steady), NULL);
-    return step->id_supplied;
-}
-
 static void fail(Step *step, int status) {
     Job *job = step->job;
     step->state = STEP_ENDED;
@@ -308,11 +240,19 @@ static Bytes without_keep_dir(const Job *job, Bytes text) {
     return bytes_of(str_replace(job->arena, text.data, keep, ""));
 }
 
+/* A stub gives its own path as the origin of some lines. Leaves only its name there. */
+static bool shorten_stub(const Step *step) {
+    const char *path = stage_file(step->stage, ROLE_STUB, true)->path;
+    Bytes stub;
+    return file_read(step->job->arena, path, &stub, NULL) &&
+           file_write(path, without_keep_dir(step->job, stub), NULL);
+}
+
 static void on_ran(void *context, const Outcome *outcome) {
     Step *step = context;
     Job *job = step->job;
     step->task = NULL;
-    if (!outcome->status && steady_module_id(step)) {
+    if (!outcome->status && step_steady_module_id(step)) {
         step_run(step);
         return;
     }
@@ -324,6 +264,9 @@ static void on_ran(void *context, const Outcome *outcome) {
     job->seeded |= step->stage->kind == STAGE_HOST && job->host.lto && job->seed;
     if (outcome->status) {
         fail(step, outcome->status);
+    } else if (step->stage->feeds_host && !shorten_stub(step)) {
+        step->said.err = bytes_of("cubuild: error: cannot write to the temporary folder\n");
+        fail(step, STATUS_FAILED);
     } else if (step->stage->kind == STAGE_PREPROCESS) {
         examine_text(step);
     } else if (is_stored(step)) {

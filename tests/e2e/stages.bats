@@ -85,3 +85,10 @@ setup() {
     assert_contains "$output" "unknown tool: newtool"
     assert_contains "$output" "unknown option: ptxas --novel"
 }
+
+@test "a sanitized object does not depend on the temporary folder" {
+    for name in a b; do
+        CUBUILD_NO_CACHE=1 "$CUBUILD" nvcc -std=c++14 -c k.cu "${ONE[@]}" -g -Xcompiler -fsanitize=address -o $name.o
+    done
+    cmp a.o b.o
+}
