@@ -1,13 +1,13 @@
 /* The inside of a job, shared by the files that carry it out:
  *
- *   job.c      its course from the command line to the output
- *   direct.c   commands that run whole: host compiles, and what cannot be staged
- *   steps.c    running the plan's stages, each reused if it can be (rung 4)
+ *   job.c           its course from the command line to the output
+ *   direct.c        commands that run whole: host compiles, and what cannot be staged
+ *   steps.c         running the plan's stages, each reused if it can be (rung 4)
  *   step_command.c  what we add to a stage's command
- *   reuse.c     reusing the whole result (rungs 1, 2 and 5)
- *   probe.c    reusing cicc's output when the device IR is unchanged (rung 3)
- *   keys.c     what each of those is keyed on
- *   verify.c   CUBUILD_VERIFY */
+ *   reuse.c         reusing the whole result (rungs 1, 2 and 5)
+ *   probe.c         reusing cicc's output when the device IR is unchanged (rung 3)
+ *   keys.c          what each of those is keyed on
+ *   verify.c        CUBUILD_VERIFY */
 #ifndef CUBUILD_STAGES_JOB_STATE_H
 #define CUBUILD_STAGES_JOB_STATE_H
 

@@ -129,7 +129,9 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
         Bytes content = record->outputs.items[taken++];
         note_output(step, file, content);
         if (file->role == ROLE_STUB)
-            content = bytes_of(str_replace(arena, content.data, "\1stub\1", path_base(file->path)));
+            content =
+                bytes_of(str_replace(arena, content.data, "\1stub\1",
+                                     job->host.sanitized ? path_base(file->path) : file->path));
         ok = file_write(file->path, content, NULL);
     }
     arena_free(arena);
@@ -240,7 +242,7 @@ static Bytes without_keep_dir(const Job *job, Bytes text) {
     return bytes_of(str_replace(job->arena, text.data, keep, ""));
 }
 
-/* A stub gives its own path as the origin of some lines. Leaves only its name there. */
+/* A stub gives its own path as the origin of some lines, and sanitizers record that. */
 static bool shorten_stub(const Step *step) {
     const char *path = stage_file(step->stage, ROLE_STUB, true)->path;
     Bytes stub;
@@ -264,7 +266,7 @@ static void on_ran(void *context, const Outcome *outcome) {
     job->seeded |= step->stage->kind == STAGE_HOST && job->host.lto && job->seed;
     if (outcome->status) {
         fail(step, outcome->status);
-    } else if (step->stage->feeds_host && !shorten_stub(step)) {
+    } else if (step->stage->feeds_host && job->host.sanitized && !shorten_stub(step)) {
         step->said.err = bytes_of("cubuild: error: cannot write to the temporary folder\n");
         fail(step, STATUS_FAILED);
     } else if (step->stage->kind == STAGE_PREPROCESS) {
