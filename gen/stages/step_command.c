@@ -33,15 +33,29 @@ static Strs arguments(const Step *step) {
     return argv;
 }
 
+/* Sanitizers record the paths of the files compiled, past any prefix map. So the stub is made to
+ * name itself without a folder, and the rest are reached by a path that is always the same. */
+static void hide_keep_dir(const Job *job, Command *command) {
+    Arena *arena = job->arena;
+    VEC_EACH (stage, job->plan.stages) {
+        const char *path = stage->feeds_host ? stage_file(stage, ROLE_STUB, true)->path : NULL;
+        Bytes stub;
+        if (path && file_read(arena, path, &stub, NULL))
+            file_replace(path,
+                         bytes_of(str_format(arena, "# 1 \"%s\"\n%s", path_base(path),
+                                             str_replace(arena, stub.data, path, path_base(path)))),
+                         NULL);
+    }
+    command->folder = job->keep_dir;
+    VEC_EACH (word, command->argv)
+        *word = str_replace(arena, *word, job->keep_dir, COMMAND_FOLDER);
+}
+
 Command step_command(const Step *step, bool at_root) {
     const Job *job = step->job;
     Command command = {arguments(step), .env = job->env};
-    /* Sanitizers record the files' paths, past any prefix map, so give them a steady one. */
-    if (step->stage->kind == STAGE_HOST && job->host.sanitized) {
-        command.folder = job->keep_dir;
-        VEC_EACH (word, command.argv)
-            *word = str_replace(job->arena, *word, job->keep_dir, COMMAND_FOLDER);
-    }
+    if (step->stage->kind == STAGE_HOST && job->host.sanitized)
+        hide_keep_dir(job, &command);
     if (!at_root)
         return command;
     const char *cwd = job->session->place.cwd;

@@ -80,8 +80,7 @@ static void note_output(Step *step, StageFile *file, Bytes content) {
 }
 
 Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path) {
-    const char *named = str_replace(arena, stub.data, path, path_base(path));
-    return bytes_of(str_replace(arena, named, path_base(path), "\1stub\1"));
+    return bytes_of(str_replace(arena, stub.data, path, "\1stub\1"));
 }
 
 /* Lets the steps that waited for this one's key look in the cache again. */
@@ -129,9 +128,7 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
         Bytes content = record->outputs.items[taken++];
         note_output(step, file, content);
         if (file->role == ROLE_STUB)
-            content =
-                bytes_of(str_replace(arena, content.data, "\1stub\1",
-                                     job->host.sanitized ? path_base(file->path) : file->path));
+            content = bytes_of(str_replace(arena, content.data, "\1stub\1", file->path));
         ok = file_write(file->path, content, NULL);
     }
     arena_free(arena);
@@ -242,14 +239,6 @@ static Bytes without_keep_dir(const Job *job, Bytes text) {
     return bytes_of(str_replace(job->arena, text.data, keep, ""));
 }
 
-/* A stub gives its own path as the origin of some lines, and sanitizers record that. */
-static bool shorten_stub(const Step *step) {
-    const char *path = stage_file(step->stage, ROLE_STUB, true)->path;
-    Bytes stub;
-    return file_read(step->job->arena, path, &stub, NULL) &&
-           file_write(path, without_keep_dir(step->job, stub), NULL);
-}
-
 static void on_ran(void *context, const Outcome *outcome) {
     Step *step = context;
     Job *job = step->job;
@@ -266,9 +255,6 @@ static void on_ran(void *context, const Outcome *outcome) {
     job->seeded |= step->stage->kind == STAGE_HOST && job->host.lto && job->seed;
     if (outcome->status) {
         fail(step, outcome->status);
-    } else if (step->stage->feeds_host && job->host.sanitized && !shorten_stub(step)) {
-        step->said.err = bytes_of("cubuild: error: cannot write to the temporary folder\n");
-        fail(step, STATUS_FAILED);
     } else if (step->stage->kind == STAGE_PREPROCESS) {
         examine_text(step);
     } else if (is_stored(step)) {

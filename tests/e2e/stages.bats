@@ -91,4 +91,5 @@ setup() {
         CUBUILD_NO_CACHE=1 "$CUBUILD" nvcc -std=c++14 -c k.cu "${ONE[@]}" -g -Xcompiler -fsanitize=address -o $name.o
     done
     cmp a.o b.o
+    like_nvcc -c k.cu "${ONE[@]}" -Xcompiler -fsanitize=undefined
 }

@@ -49,7 +49,9 @@ local function save(files)
   end
 end
 
+-- What the cache holds varies with timing, so this leaves the edits' random numbers as they were.
 local function damage_cache()
+  local resume = math.random(1 << 30)
   local entries = {}
   for path in shell("ls -t cache/entries-*/*/* | head -n 40"):gmatch("[^\n]+") do
     entries[#entries + 1] = path
@@ -66,6 +68,7 @@ local function damage_cache()
       write(path, content:sub(1, at - 1) .. string.char(content:byte(at) ~ 4) .. content:sub(at + 1))
     end
   end
+  math.randomseed(resume)
 end
 
 local function compile(prefix, arguments)
