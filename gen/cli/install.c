@@ -39,10 +39,11 @@ static bool read_list(Arena *arena, const Options *options, Strs *fields, Error 
     for (const char *field = saved.data; field < saved.data + saved.len; field += strlen(field) + 1)
         VEC_PUSH(arena, fields, field);
     if (fields->len < HEAD_FIELDS || !str_eq(fields->items[0], LIST_FORMAT) ||
-        (fields->len - HEAD_FIELDS) % ENTRY_FIELDS)
-        return error_set(err, STATUS_USAGE,
-                         "this cubuild has not configured %s; leave out --no-build",
-                         options->build_dir);
+        (fields->len - HEAD_FIELDS) % ENTRY_FIELDS) {
+        error_set(err, STATUS_USAGE, "this cubuild has not configured %s; leave out --no-build",
+                  options->build_dir);
+        return false;
+    }
     return fields->len > HEAD_FIELDS ||
            error_set(err, STATUS_USAGE, "nothing to install: no target has install = true");
 }
