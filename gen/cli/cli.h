@@ -8,7 +8,12 @@
 typedef int CommandMain(Arena *arena, const Options *options);
 
 CommandMain cli_arch, cli_doctor, cli_init;
+CommandMain cli_inspect, cli_run, cli_show;
 CommandMain cli_build, cli_cache, cli_clean, cli_gen, cli_install;
+
+typedef VEC(unsigned) Gpus;
+/* Appends what --gpu names, each as its number: 86 for sm_86. */
+bool cli_parse_gpus(Arena *arena, const Options *options, Gpus *gpus, Error *err);
 
 /* The launcher takes its arguments raw, since they are a compiler's. */
 int cli_launch(Arena *arena, Strs args);

@@ -22,6 +22,10 @@ typedef struct {
     const char *prefix;
     bool no_build;
 
+    Strs gpus;
+    const char *under;
+    bool kernels, all;
+
     bool standalone, json, zero, types, help, version;
 } Options;
 
@@ -37,6 +41,9 @@ enum {
     TAKES_TYPES = 1 << 7,
     TAKES_INSTALL = 1 << 8,
     TAKES_DRY_RUN = 1 << 8,
+    TAKES_GPU = 1 << 16,
+    TAKES_INSPECT = 1 << 17,
+    TAKES_UNDER = 1 << 18,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

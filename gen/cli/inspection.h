@@ -1,0 +1,38 @@
+/* All that `cubuild inspect` found in one file, and the two ways to print it. */
+#ifndef CUBUILD_CLI_INSPECTION_H
+#define CUBUILD_CLI_INSPECTION_H
+
+#include "cli/options.h"
+#include "fatbin/binary.h"
+#include "fatbin/verdict.h"
+
+typedef struct {
+    const Image *sample; /* has the kind and the architecture */
+    uint64_t count, stored, size;
+} Total;
+
+typedef struct {
+    const Module *module;
+    const Image *image;
+    Kernel kernel;
+} KernelRow;
+
+typedef struct {
+    Binary binary;
+    VEC(Total) totals;
+    VEC(Verdict) verdicts;
+    VEC(KernelRow) kernels;
+    size_t unreadable; /* SASS images whose kernels cannot be listed */
+} Inspection;
+
+void inspection_print_text(Arena *arena, const Inspection *found, const Options *options);
+void inspection_print_json(Arena *arena, const Inspection *found, const Options *options);
+
+/* A module's name, or its place in the file. */
+const char *inspection_module_name(Arena *arena, const Module *module);
+/* NULL for a GPU that is newer than this program, or rare. */
+const char *inspection_generation(unsigned gpu);
+/* What else there is to know about a verdict, in whole sentences. */
+Strs inspection_notes(Arena *arena, const Verdict *verdict);
+
+#endif

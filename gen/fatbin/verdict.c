@@ -1,0 +1,104 @@
+#include "fatbin/verdict.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+const Generation GENERATIONS[] = {
+    {50, "Maxwell"},    {52, "Maxwell"},    {60, "Pascal"},     {61, "Pascal"},
+    {70, "Volta"},      {75, "Turing"},     {80, "Ampere"},     {86, "Ampere"},
+    {87, "Ampere"},     {89, "Ada"},        {90, "Hopper"},     {100, "Blackwell"},
+    {103, "Blackwell"}, {110, "Blackwell"}, {120, "Blackwell"}, {121, "Blackwell"},
+    {0, NULL},
+};
+
+/* CUDA 13 renamed sm_101 to sm_110. It never was of sm_100's family. */
+static unsigned current_name(unsigned arch) {
+    return arch == 101 ? 110 : arch;
+}
+
+bool verdict_parse_gpu(const char *text, unsigned *gpu) {
+    text += strncasecmp(text, "sm_", 3) == 0 ? 3 : 0;
+    char *end;
+    unsigned long number = strtoul(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || number > 999)
+        return false;
+    if (*end == '.' && isdigit((unsigned char)end[1])) {
+        number = number * 10 + (unsigned)(end[1] - '0');
+        end += 2;
+    }
+    *gpu = current_name((unsigned)number);
+    return number >= 20 && number <= 999 && (!*end || str_among(end, "a f A F"));
+}
+
+static bool suits(const Image *image, unsigned gpu) {
+    unsigned arch = current_name(image->arch);
+    gpu = current_name(gpu);
+    if (image->suffix == 'a')
+        return arch == gpu;
+    if (image->suffix == 'f' || image->kind == IMAGE_SASS)
+        return arch / 10 == gpu / 10 && arch <= gpu;
+    return image->arch <= gpu;
+}
+
+const Image *verdict_best_image(const Module *module, ImageKind kind, unsigned gpu) {
+    const Image *best = NULL;
+    VEC_EACH (image, module->images) {
+        if (image->kind != kind || !suits(image, gpu))
+            continue;
+        bool more_specific = best && image->suffix && best->suffix != 'a';
+        if (!best || image->arch > best->arch || (image->arch == best->arch && more_specific))
+            best = image;
+    }
+    return best;
+}
+
+static const Image *loaded_image(const Module *module, unsigned gpu) {
+    const Image *sass = verdict_best_image(module, IMAGE_SASS, gpu);
+    return sass ? sass : verdict_best_image(module, IMAGE_PTX, gpu);
+}
+
+/* The driver takes a linked image that fits, even though nvlink left out the inputs that had
+ * nothing for its architecture. Only without one does it turn to the relocatable images. */
+static const Image *image_for(const Module *module, Verdict *verdict) {
+    const Image *linked = module->link ? loaded_image(module->link, verdict->gpu) : NULL;
+    if (!linked) {
+        const Image *own = loaded_image(module, verdict->gpu);
+        verdict->links_at_load |= own && module->link;
+        return own;
+    }
+    if (loaded_image(module, linked->arch) || verdict_best_image(module, IMAGE_LTO, linked->arch))
+        return linked;
+    verdict->left_out = true;
+    return NULL;
+}
+
+Verdict verdict_for(Arena *arena, Modules modules, unsigned gpu) {
+    Verdict verdict = {.gpu = gpu};
+    /* A program picks among its embedded fatbins itself, so they count only where it has no others.
+     */
+    bool any_registered = false;
+    VEC_EACH (module, modules)
+        any_registered |= module->has_code && module->role != MODULE_EMBEDDED;
+    VEC_EACH (module, modules) {
+        if (!module->has_code || module->has_members ||
+            (any_registered && module->role == MODULE_EMBEDDED))
+            continue;
+        verdict.judged++;
+        const Image *image = image_for(module, &verdict);
+        if (!image) {
+            VEC_PUSH(arena, &verdict.lacking, module);
+            continue;
+        }
+        Strs *names = image->kind == IMAGE_PTX ? &verdict.ptx : &verdict.sass;
+        const char *name = image_name(arena, image);
+        if (!strs_contain(*names, name))
+            VEC_PUSH(arena, names, name);
+        if (image->kind == IMAGE_PTX)
+            VEC_PUSH(arena, &verdict.jit, module);
+    }
+    verdict.runs = verdict.lacking.len ? RUNS_NOT
+                   : verdict.jit.len   ? RUNS_THROUGH_JIT
+                                       : RUNS_NATIVELY;
+    return verdict;
+}
