@@ -5,6 +5,7 @@ local fields = require "lua.fields"
 local files = require "lua.files"
 local handle = require "lua.handle"
 local list = require "lua.list"
+local matrix = require "lua.matrix"
 local native = require "native"
 local options = require "lua.options"
 local path = require "lua.path"
@@ -35,6 +36,9 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field typed_options table<string, string> those of `options` that were typed this time
 ---@field words string[] the command's own arguments
 ---@field json boolean
+---@field format string?
+---@field shard string?
+---@field cells string[]
 
 ---One description file.
 ---@class Scope
@@ -57,13 +61,14 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field profiles table<string, Profile>
 ---@field targets Declared[] each after those that it depends on
 ---@field by_name table<string, Declared>
+---@field matrices table<string, Matrix>
 ---@field scope Scope the file being run
 ---@field texts table<string, string> each file's text, by its chunk name
 
 ---What a description asks of the machine while it runs.
 ---@class Services
 ---@field globals table<string, any> `cuda`, `host` and the ready dependencies
----@field calls table<string, fun(checked: table): any> `find`, `config_header` and `generate`
+---@field calls table<string, fun(checked: table): any> `find`, `config_header`, `generate` and `test`
 ---@field arch fun(scope: Scope): string[]
 ---@field file_of fun(target: Declared): string?
 ---@field check_project fun(project: Project)
@@ -72,7 +77,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@return Description
 function description.new(request)
   local name = path.base(request.root):gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_"):gsub("^$", "project")
-  local state = { request = request, project = { name = name }, texts = {} }
+  local state = { request = request, project = { name = name }, texts = {}, matrices = {} }
   state.options, state.profiles, state.targets, state.by_name = {}, {}, {}, {}
   return state
 end
@@ -137,6 +142,9 @@ local function table_calls(self, services)
       refuse_after_config(self, "a profile with arch", profile.where)
     end
     self.profiles[profile.name] = profile
+  end
+  function calls.matrix(checked)
+    matrix.declare(self.matrices, checked)
   end
   for _, call in ipairs { "executable", "library", "device_code" } do
     calls[call] = function(target)

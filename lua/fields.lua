@@ -1,6 +1,8 @@
 -- The one registry of calls and their fields. It drives checking, merging and editors' types.
 local list = require "lua.list"
 
+require "lua.matrix_types"
+
 local fields = {}
 
 ---@class Field
@@ -146,6 +148,38 @@ shape("generate", "cubuild.Generator", "Runs a command that writes files, for so
   field("inputs", "inputs", "The files, globs, targets and generators that it reads."),
   field("outputs", "outputs", "The files that it writes, relative to out_dir.", { required = true }),
   field("when", "choice", "configure allows globs in outputs.", { choices = { "build", "configure" } }),
+})
+
+shape("test", "", "A command that `cubuild test` runs. It passes when it exits with 0.", {
+  field("name", "string", "The name to choose it by.", { required = true }),
+  field("run", "command", "The program and its arguments. A target stands for its file.", { required = true }),
+  field("deps", "deps", "What to build for it, beside the default targets and those in run."),
+  field("cwd", "path", "The folder to run in. The default is this file's."),
+  field("env", "variables", 'Environment variables: a table of names and values, or a list of "NAME=VALUE".'),
+  field("timeout", "seconds", "The seconds after which it fails. The default is 600."),
+  field("expect", "string", "A POSIX extended regular expression that a line of its output must match."),
+  field("skip_code", "count", "The exit status by which it says that it skipped itself."),
+  field("gpus", "count", "How many GPUs it needs to itself. It is skipped where there are fewer."),
+  field("min_arch", "arch", 'The oldest GPU that it runs on, such as "sm_80". Implies gpus = 1.'),
+})
+
+shape("matrix", "", "Configurations that `cubuild matrix` lists, builds and tests.", {
+  field("name", "name", 'The name after `cubuild matrix`. The default is "default".'),
+  field("arch", "axis", "Architecture lists. Each entry is one cell's whole list."),
+  field("profile", "axis", "Profiles."),
+  field("toolkit", "axis", 'Toolkits: folders, or versions such as "12.9" to look for.'),
+  field("cxx", "axis", "Host C++ compilers."),
+  field("options", "option_axes", "For each option of the project that varies, its values."),
+  field("include", "cells", "More cells."),
+  field("exclude", "cells", "Leaves out the cells that have all the values of one of these entries."),
+})
+
+shape("cell", nil, "An entry of a matrix's include or exclude. A value may be an axis entry's name.", {
+  field("arch", "axis_value", "The architecture list."),
+  field("profile", "axis_value", "The profile."),
+  field("toolkit", "axis_value", "The toolkit."),
+  field("cxx", "axis_value", "The host C++ compiler."),
+  field("options", "option_values", "Options of the project, and a value for each."),
 })
 
 shape("public", nil, "Settings for a target and its dependants.", fields.settings)

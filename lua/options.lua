@@ -78,6 +78,21 @@ function options.declare(declared, option, given)
   return option.value
 end
 
+---Refuses a value that its option does not take, or that has no option.
+---@param declared Option[]
+---@param name string
+---@param text string
+---@param where Where
+function options.check_value(declared, name, text, where)
+  local by_name = {}
+  for _, option in ipairs(declared) do
+    by_name[option.name] = option
+  end
+  local option = by_name[name]
+    or fail.at(where, "the project has no option '%s'%s", name, fail.suggest(name, list.keys(by_name)))
+  convert(setmetatable({ where = where }, { __index = option }), text)
+end
+
 ---Refuses a name that the user typed and the description does not declare.
 ---@param declared Option[]
 ---@param typed string[]

@@ -50,6 +50,8 @@ local function is_plain_table(value)
   return type(value) == "table" and not getmetatable(value)
 end
 
+types.expect, types.is_plain_table = expect, is_plain_table
+
 ---Calls `visit` on each item of nested lists. A table with names goes to `named`.
 ---@param value any
 ---@param at Reading
@@ -202,6 +204,30 @@ end)
 single("count", "integer|false", function(value, at)
   expect(value == false or math.type(value) == "integer" and value >= 0, value, at, "a whole number or false")
   return value or 0
+end)
+
+single("seconds", "number", function(value, at)
+  expect(type(value) == "number" and value > 0 and value <= 1000000, value, at, "seconds, above 0 and up to 1000000")
+  return value
+end)
+
+single("variables", "string|table<string|integer, string|number|false|table>", function(value, at)
+  local variables = {}
+  local function add(item)
+    local name, rest = text(item, at):match("^([%a_][%w_]*)=(.*)")
+    expect(name, item, at, "NAME=VALUE")
+    variables[name] = rest
+  end
+  flatten(value, at, add, function(named, keys, descend)
+    descend()
+    for _, key in ipairs(keys) do
+      expect(scalar(named[key], at) ~= true, true, at, "strings and numbers")
+      if named[key] then
+        add(key .. "=" .. named[key])
+      end
+    end
+  end)
+  return variables
 end)
 
 single("standard", "string|integer", function(value, at)

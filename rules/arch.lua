@@ -208,11 +208,12 @@ function arch.check(images, source, where)
   end
 end
 
+---What a list spells, whether or not `source` can compile it.
 ---@param text string
 ---@param source ArchSource
 ---@param where Where?
 ---@return Image[]
-function arch.parse(text, source, where)
+function arch.read(text, source, where)
   local images = {}
   for item in take_flags(text:lower(), images, where):gmatch("[^%s,;]+") do
     list.extend(images, expand_item(item, source, where))
@@ -220,7 +221,15 @@ function arch.parse(text, source, where)
   if not images[1] then
     fail.at(where, "the architecture list is empty")
   end
-  images = arch.sorted(images)
+  return arch.sorted(images)
+end
+
+---@param text string
+---@param source ArchSource
+---@param where Where?
+---@return Image[]
+function arch.parse(text, source, where)
+  local images = arch.read(text, source, where)
   arch.check(images, source, where)
   return images
 end

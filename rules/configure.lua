@@ -14,6 +14,8 @@ local native = require "native"
 local path = require "lua.path"
 local resolve = require "rules.resolve"
 local services = require "rules.services"
+local test = require "rules.test"
+local test_script = require "rules.test_script"
 
 local configure = {}
 
@@ -79,6 +81,10 @@ function configure.plan(request)
         native.target(generator.name, false, generator.generated)
       end
     end
+  end
+  context.planned_tests = test.plan(context)
+  if context.planned_tests[1] then
+    test_script.write(context, context.planned_tests)
   end
   install.plan(context)
   compile_commands.write(context)

@@ -20,6 +20,8 @@ local toolkit = require "rules.toolkit"
 ---@field targets Resolved[] each after those that it depends on
 ---@field generators Generator[]
 ---@field generated table<string, Generator> what makes each generated file
+---@field tests DeclaredTest[]
+---@field planned_tests PlannedTest[]
 ---@field private known table<any, any>
 local Context = {}
 Context.__index = Context
@@ -31,6 +33,7 @@ function Context.new(request, peeking)
   local self = { request = request, root = request.root, build_dir = request.build_dir }
   self.description, self.peeking = description.new(request), peeking or false
   self.targets, self.generators, self.generated, self.known = {}, {}, {}, {}
+  self.tests, self.planned_tests = {}, {}
   -- Among the sources, generated files would meet the project's own folders and globs.
   self.work_dir = request.build_dir .. (request.build_dir == request.root and "/.cubuild/work" or "")
   return setmetatable(self, Context)

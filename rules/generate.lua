@@ -45,15 +45,14 @@ end
 ---@param node Generator
 local function spell_out(node)
   local function files_of(item)
-    local made = item.call == "config_header" and { item.path } or resolve.files(item)
-    return made[1] and made or fail.at(node.where, "%s '%s' makes no file to give to a generator", item.call, item.name)
+    return item.products and item.products[1] and resolve.files(item) or resolve.words(item, node.where, "generator")
   end
   node.command, node.reads = {}, {}
   for _, word in ipairs(node.run) do
     if type(word) == "string" then
       list.push(node.command, (word:gsub(description.OUT_DIR, { [description.OUT_DIR] = node.dir })))
     else
-      list.extend(node.command, word.products and word.products[1] and { word.products[1].path } or files_of(word))
+      list.extend(node.command, resolve.words(word, node.where, "generator"))
       list.extend(node.reads, files_of(word))
     end
   end

@@ -43,15 +43,19 @@ function quote.define(define)
   return "-D" .. item(define:gsub("[\\$`]", "\\%0"))
 end
 
+---One word of a shell line.
+---@param word string
+---@return string
+function quote.shell(word)
+  return word:find("^[%w_@%%+=:,./-]+$") and word or "'" .. word:gsub("'", "'\\''") .. "'"
+end
+
 ---Passes one argument through -Xcompiler, -Xptxas or the like, whose values reach a shell bare.
 ---@param option string
 ---@param argument string
 ---@return string
 function quote.forward(option, argument)
-  if argument:find("[^%w_@%%+=:,./-]") then
-    argument = "'" .. argument:gsub("'", "'\\''") .. "'"
-  end
-  return option .. "=" .. item(argument)
+  return option .. "=" .. item(argument == "" and "" or quote.shell(argument))
 end
 
 ---The flags for header folders. When nvcc would damage one name, all go to the host compiler

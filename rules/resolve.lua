@@ -240,4 +240,15 @@ function resolve.files(node)
   return list.extend(made, (role == "object" or role == "embedded") and node.objects or nil)
 end
 
+---What a node stands for in a command: a target's main file, or all that a generator writes.
+---@param node Resolved
+---@param where Where
+---@param user string the kind of command, for the message
+---@return string[]
+function resolve.words(node, where, user)
+  local main = node.call == "config_header" and node or node.products and node.products[1]
+  local made = main and { main.path } or resolve.files(node)
+  return made[1] and made or fail.at(where, "%s '%s' makes no file to give to a %s", node.call, node.name, user)
+end
+
 return resolve

@@ -9,6 +9,7 @@ local host = require "rules.host"
 local ready = require "rules.ready"
 local resolve = require "rules.resolve"
 local settings = require "lua.settings"
+local test = require "rules.test"
 local version = require "lua.version"
 
 local services = {}
@@ -43,7 +44,7 @@ end
 ---@return Services
 function services.new(context)
   local calls = {}
-  for name, module in pairs { find = find, config_header = config_header, generate = generate } do
+  for name, module in pairs { find = find, config_header = config_header, generate = generate, test = test } do
     calls[name] = function(checked)
       return module.call(context, checked)
     end

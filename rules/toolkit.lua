@@ -81,6 +81,15 @@ local function find_nvcc(request)
   )
 end
 
+toolkit.real_nvcc = real_nvcc
+
+---@param nvcc string
+---@return Version?
+function toolkit.version_of(nvcc)
+  local _, banner = native.run { nvcc, "--version" }
+  return version.parse(banner:match("release [%d.]+, V(%d+%.%d+%.%d+)") or "")
+end
+
 ---What nvcc would run for an empty source.
 ---@param self Toolkit
 ---@param flags string[]
@@ -167,8 +176,7 @@ end
 ---@return Toolkit
 function toolkit.find(request, ccbin)
   local self = { nvcc = find_nvcc(request), ccbin = ccbin }
-  local _, banner = native.run { self.nvcc, "--version" }
-  self.version = version.parse(banner:match("release [%d.]+, V(%d+%.%d+%.%d+)") or "")
+  self.version = toolkit.version_of(self.nvcc)
     or fail.at(nil, "%s is not nvcc: it does not answer --version as nvcc does", self.nvcc)
   self.title = ("CUDA %d.%d (%s)"):format(self.version.major, self.version.minor, self.nvcc)
   if self.version < version.parse(OLDEST) then

@@ -17,14 +17,22 @@
 
 #define JOURNAL STATE_FOLDER "/journal"
 
+/* One build of those that share the pool. */
+typedef struct {
+    Build *build;
+    const Graph *graph;
+    Schedule schedule;
+    size_t left; /* of its pending actions */
+    bool stopped;
+} Part;
+
 typedef struct {
     Arena *arena;
-    const Graph *graph;
     const RunOptions *options;
-    Schedule schedule;
+    VEC(Part) parts;
     Session *session;
     Progress progress;
-    const Action *latest;
+    const char *latest_verb, *latest_label;
     size_t active, failed, reused;
     bool stopped;
 } Runner;
@@ -33,18 +41,20 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Runner *runner;
+    Part *part;
     Node *node;
     JobSpec spec;
     Inputs files; /* as they were before it started */
 } Work;
 
-static const char *verb_of(const Runner *runner, const Action *action) {
-    return graph_rule(runner->graph, action)->verb;
+static const char *verb_of(const Part *part, const Action *action) {
+    const char *verb = graph_rule(part->graph, action)->verb, *name = part->build->name;
+    return name ? str_format(part->schedule.arena, "%s: %s", name, verb) : verb;
 }
 
-static void explain(Runner *runner, const Action *action, const char *text) {
+static void explain(Runner *runner, const Part *part, const Action *action, const char *text) {
     if (runner->options->explain)
-        progress_print(&runner->progress, "explain: %s %s: %s\n", verb_of(runner, action),
+        progress_print(&runner->progress, "explain: %s %s: %s\n", verb_of(part, action),
                        action->label, text);
 }
 
@@ -60,7 +70,7 @@ static void explain_reuse(Work *work, const JobResult *result) {
         buf_printf(&text, "; reused %s", strs_join(work->arena, result->reused, ", "));
     if (result->ran.len)
         buf_printf(&text, "; ran %s", strs_join(work->arena, result->ran, ", "));
-    explain(work->runner, work->node->action, text.data);
+    explain(work->runner, work->part, work->node->action, text.data);
 }
 
 static void remove_outputs(const Graph *graph, const Action *action) {
@@ -69,7 +79,7 @@ static void remove_outputs(const Graph *graph, const Action *action) {
 }
 
 static bool add_files(Work *work, FileIds ids, const char *complaint, Error *err) {
-    const Graph *graph = work->runner->graph;
+    const Graph *graph = work->part->graph;
     VEC_EACH (id, ids) {
         Input file = {.path = graph_path(graph, *id),
                       .stamp = file_info(graph_path(graph, *id)).stamp};
@@ -82,7 +92,7 @@ static bool add_files(Work *work, FileIds ids, const char *complaint, Error *err
 }
 
 static bool record(Work *work, const JobResult *result, Error *err) {
-    Schedule *schedule = &work->runner->schedule;
+    Schedule *schedule = &work->part->schedule;
     const Action *action = work->node->action;
     if (!add_files(work, action->outputs, "was not written by its command", err))
         return false;
@@ -97,8 +107,8 @@ static bool record(Work *work, const JobResult *result, Error *err) {
 static void report_failure(Work *work, int status, Bytes messages) {
     Runner *runner = work->runner;
     const Action *action = work->node->action;
-    RuleKind kind = graph_rule(runner->graph, action)->kind;
-    progress_finish(&runner->progress, verb_of(runner, action), action->label, true, messages);
+    RuleKind kind = graph_rule(work->part->graph, action)->kind;
+    progress_finish(&runner->progress, verb_of(work->part, action), action->label, true, messages);
     const char *hint =
         kind == RULE_LINK || kind == RULE_DEVICE_LINK ? messages_link_hint(messages) : NULL;
     if (hint)
@@ -107,21 +117,32 @@ static void report_failure(Work *work, int status, Bytes messages) {
         progress_print(&runner->progress, "cubuild: %s ended with status %d and no message\n",
                        path_base(work->spec.argv.items[0]), status);
     runner->failed++;
-    if (!runner->options->keep_going) {
+    if (!work->part->build->first_failure)
+        work->part->build->first_failure =
+            str_format(runner->arena, "%s %s failed", graph_rule(work->part->graph, action)->verb,
+                       action->label);
+    work->part->stopped = !runner->options->keep_going;
+    if (work->part->stopped && runner->parts.len == 1) {
         runner->stopped = true;
         pool_stop(runner->session->pool);
     }
+}
+
+static void complete(Part *part, Node *node) {
+    schedule_complete(&part->schedule, node);
+    part->build->unfinished = --part->left;
 }
 
 static void end_work(Work *work, int status, Bytes messages) {
     Runner *runner = work->runner;
     const Action *action = work->node->action;
     if (status)
-        remove_outputs(runner->graph, action);
+        remove_outputs(work->part->graph, action);
     if (!status) {
-        progress_finish(&runner->progress, verb_of(runner, action), action->label, false, messages);
-        journal_forget_disk(runner->schedule.journal);
-        schedule_complete(&runner->schedule, work->node);
+        progress_finish(&runner->progress, verb_of(work->part, action), action->label, false,
+                        messages);
+        journal_forget_disk(work->part->schedule.journal);
+        complete(work->part, work->node);
     } else if (status != STATUS_CANCELLED) {
         report_failure(work, status, messages);
     }
@@ -157,7 +178,7 @@ static void on_command_done(void *context, const Outcome *outcome) {
     Work *work = context;
     Said said = {0, outcome->out, outcome->err};
     /* What a generator wrote must look older than the compiles that will read it. */
-    if (graph_rule(work->runner->graph, work->node->action)->kind == RULE_COMMAND)
+    if (graph_rule(work->part->graph, work->node->action)->kind == RULE_COMMAND)
         clock_settle();
     finish_work(work, &(JobResult){.status = outcome->status,
                                    .said = {&said, 1, 0},
@@ -165,7 +186,7 @@ static void on_command_done(void *context, const Outcome *outcome) {
 }
 
 static bool prepare(Work *work, Error *err) {
-    const Graph *graph = work->runner->graph;
+    const Graph *graph = work->part->graph;
     const Action *action = work->node->action;
     VEC_EACH (output, action->outputs)
         if (!folder_create_for(graph_path(graph, *output), err))
@@ -174,13 +195,13 @@ static bool prepare(Work *work, Error *err) {
            add_files(work, action->implicit, "is missing", err);
 }
 
-static void start_work(Runner *runner, Node *node) {
+static void start_work(Runner *runner, Part *part, Node *node) {
     const Action *action = node->action;
-    RuleKind kind = graph_rule(runner->graph, action)->kind;
+    RuleKind kind = graph_rule(part->graph, action)->kind;
     Arena *arena = arena_new();
     Work *work = ARENA_NEW(arena, Work);
-    *work = (Work){arena, runner, node,
-                   .spec = {.argv = graph_command(arena, runner->graph, action),
+    *work = (Work){arena, runner, part, node,
+                   .spec = {.argv = graph_command(arena, part->graph, action),
                             .host = kind == RULE_HOST,
                             .caller = FOR_RUNNER,
                             .priority = node->time_after,
@@ -188,8 +209,9 @@ static void start_work(Runner *runner, Node *node) {
                             .context = work}};
     work->spec.seed = action->seed && *action->seed ? action->seed : NULL;
     runner->active++;
-    runner->latest = action;
-    explain(runner, action, node->reason);
+    runner->latest_verb = verb_of(part, action);
+    runner->latest_label = action->label;
+    explain(runner, part, action, node->reason);
     if (runner->options->verbose)
         progress_print(&runner->progress, "%s\n", shell_join(arena, work->spec.argv));
     Error err;
@@ -202,9 +224,9 @@ static void start_work(Runner *runner, Node *node) {
         /* A linker that outlives a killed cubuild keeps the next one waiting until it is done. A
          * generator does not, since it might start a server. */
         Command command = {work->spec.argv, .one_stream = true,
-                           .keep_open = kind == RULE_COMMAND ? 0 : runner->options->lock};
+                           .keep_open = kind == RULE_COMMAND ? 0 : part->build->lock};
         if (kind != RULE_COMMAND) {
-            remove_outputs(runner->graph, action);
+            remove_outputs(part->graph, action);
             const char *folder = session_folder(runner->session, arena, NULL);
             if (folder)
                 VEC_PUSH(arena, &command.env, str_format(arena, "TMPDIR=%s", folder));
@@ -214,21 +236,32 @@ static void start_work(Runner *runner, Node *node) {
     }
 }
 
+/* The part with the most urgent action that is ready, or NULL. Cells that compile the same source
+ * expect about the same time for it, so their jobs come up together. */
+static Part *next_part(const Runner *runner) {
+    Part *next = NULL;
+    VEC_EACH (part, runner->parts)
+        if (!runner->stopped && !part->stopped && part->schedule.ready.len &&
+            (!next || schedule_is_ahead(&part->schedule, &next->schedule)))
+            next = part;
+    return next;
+}
+
 /* Keeps about two actions going for each slot, so that the pool has stages to choose from. Returns
  * true when it has left some for later, to let the pool see to its processes. */
 static bool admit(Runner *runner) {
     size_t room = 2 * (size_t)pool_limit(runner->session->pool) + 1;
     int64_t deadline = clock_now() + 10 * MILLISECOND;
-    Node *node;
-    while (!runner->stopped && runner->active < room && (node = schedule_take(&runner->schedule))) {
+    for (Part *part; runner->active < room && (part = next_part(runner));) {
+        Node *node = schedule_take(&part->schedule);
         if (!node->reason)
-            node->reason = schedule_check(&runner->schedule, node->action);
+            node->reason = schedule_check(&part->schedule, node->action);
         if (node->reason) {
-            start_work(runner, node);
+            start_work(runner, part, node);
         } else {
-            explain(runner, node->action, "rung 5 held (unchanged: the bytes of its inputs)");
+            explain(runner, part, node->action, "rung 5 held (unchanged: the bytes of its inputs)");
             runner->progress.total--;
-            schedule_complete(&runner->schedule, node);
+            complete(part, node);
         }
         if (clock_now() > deadline)
             return true;
@@ -241,15 +274,14 @@ static void run(Runner *runner) {
     for (bool busy = true; busy;) {
         bool more = admit(runner);
         pool_step(pool, false);
-        if (runner->latest)
-            progress_update(&runner->progress, verb_of(runner, runner->latest),
-                            runner->latest->label, pool_running(pool));
+        if (runner->latest_verb)
+            progress_update(&runner->progress, runner->latest_verb, runner->latest_label,
+                            pool_running(pool));
         runner->stopped |= pool_signal(pool) != 0;
-        bool can_admit = !runner->stopped && runner->schedule.ready.len &&
-                         runner->active <= 2 * (size_t)pool_limit(pool);
+        bool can_admit = next_part(runner) && runner->active <= 2 * (size_t)pool_limit(pool);
         if (!more && !can_admit)
             pool_step(pool, true);
-        busy = runner->active || (!runner->stopped && runner->schedule.ready.len);
+        busy = runner->active || next_part(runner);
     }
 }
 
@@ -258,7 +290,8 @@ static int conclude(Runner *runner, int64_t started) {
     const Cache *cache = runner->session->cache;
     progress_clear(&runner->progress);
     session_close(runner->session);
-    journal_close(runner->schedule.journal);
+    VEC_EACH (part, runner->parts)
+        journal_close(part->schedule.journal);
     if (cache && cache->write_fault.status)
         warn("results were not cached: %s", cache->write_fault.message);
     if (signal) {
@@ -276,17 +309,18 @@ static int conclude(Runner *runner, int64_t started) {
     return STATUS_OK;
 }
 
-static void print_dry_run(Runner *runner) {
-    VEC_EACH (item, runner->schedule.pending) {
+static void print_dry_run(Runner *runner, Part *part) {
+    VEC_EACH (item, part->schedule.pending) {
         const Node *node = *item;
         const char *reason =
-            node->reason ? node->reason : schedule_check(&runner->schedule, node->action);
-        explain(runner, node->action, reason ? reason : "something that it needs will be rebuilt");
-        progress_finish(&runner->progress, verb_of(runner, node->action), node->action->label,
-                        false, bytes_of(""));
+            node->reason ? node->reason : schedule_check(&part->schedule, node->action);
+        explain(runner, part, node->action,
+                reason ? reason : "something that it needs will be rebuilt");
+        progress_finish(&runner->progress, verb_of(part, node->action), node->action->label, false,
+                        bytes_of(""));
         if (runner->options->verbose)
-            puts(shell_join(runner->arena,
-                            graph_command(runner->arena, runner->graph, node->action)));
+            puts(
+                shell_join(runner->arena, graph_command(runner->arena, part->graph, node->action)));
     }
 }
 
@@ -294,9 +328,29 @@ static Journal *open_journal(Arena *arena, const Graph *graph) {
     return journal_open(arena, path_join(arena, graph->build_dir, JOURNAL), graph->root);
 }
 
+static bool add_part(Runner *runner, Build *build, Error *err) {
+    Part part = {build, .graph = build->graph};
+    if (!schedule_plan(runner->arena, part.graph, open_journal(runner->arena, part.graph),
+                       build->goals, &part.schedule, err))
+        return false;
+    part.left = part.schedule.pending.len;
+    build->unfinished = part.left && !runner->options->dry_run;
+    runner->progress.total += part.left;
+    VEC_PUSH(runner->arena, &runner->parts, part);
+    return true;
+}
+
 int runner_build(Arena *arena, const Graph *graph, FileIds goals, const RunOptions *options) {
+    Build build = {graph, goals, .lock = options->lock};
+    return runner_build_all(arena, (Builds){&build, 1, 0}, options);
+}
+
+int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
     int64_t started = clock_now();
-    Runner runner = {arena, graph, options,
+    const Graph *graph = builds.items[0].graph;
+    VEC_EACH (build, builds)
+        build->unfinished = true;
+    Runner runner = {arena, options,
                      .progress =
                          progress_new(options->verbose || options->explain || options->dry_run)};
     Error err;
@@ -306,13 +360,13 @@ int runner_build(Arena *arena, const Graph *graph, FileIds goals, const RunOptio
         return error_report(&err);
     }
     setenv("PWD", graph->root, 1);
-    if (!schedule_plan(arena, graph, open_journal(arena, graph), goals, &runner.schedule, &err))
-        return error_report(&err);
-    runner.progress.total = runner.schedule.pending.len;
+    VEC_EACH (build, builds)
+        if (!add_part(&runner, build, &err))
+            return error_report(&err);
     if (!runner.progress.total)
         puts("cubuild: nothing to do");
-    if (options->dry_run)
-        print_dry_run(&runner);
+    for (size_t i = 0; options->dry_run && i < runner.parts.len; i++)
+        print_dry_run(&runner, &runner.parts.items[i]);
     if (!runner.progress.total || options->dry_run)
         return STATUS_OK;
 
@@ -320,7 +374,9 @@ int runner_build(Arena *arena, const Graph *graph, FileIds goals, const RunOptio
         !(runner.session = session_open(arena, slots, graph->root, options->no_cache, &err)))
         return error_report(&err);
     runner.session->keep_open = options->lock;
-    emit_revoke_claims(arena, graph);
+    VEC_EACH (part, runner.parts)
+        if (part->left)
+            emit_revoke_claims(arena, part->graph);
     clock_settle();
     run(&runner);
     return conclude(&runner, started);

@@ -101,6 +101,13 @@ Node *schedule_take(Schedule *schedule) {
     return first;
 }
 
+bool schedule_is_ahead(const Schedule *a, const Schedule *b) {
+    if (!a->ready.len || !b->ready.len)
+        return a->ready.len;
+    const Node *ours = a->ready.items[0], *theirs = b->ready.items[0];
+    return ours->own_time + ours->time_after > theirs->own_time + theirs->time_after;
+}
+
 void schedule_complete(Schedule *schedule, Node *node) {
     VEC_EACH (dependant, node->dependants)
         if (!--(*dependant)->waiting_for)

@@ -31,6 +31,8 @@ bool schedule_plan(Arena *arena, const Graph *graph, Journal *journal, FileIds g
                    Schedule *schedule, Error *err);
 /* The ready node with the longest chain after it, or NULL. */
 Node *schedule_take(Schedule *schedule);
+/* Whether `a` has a node to take, which is more urgent than any of `b`'s. */
+bool schedule_is_ahead(const Schedule *a, const Schedule *b);
 /* Makes the nodes that waited only for this one ready. */
 void schedule_complete(Schedule *schedule, Node *node);
 

@@ -35,15 +35,19 @@ static bool add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goal
                      name, strs_join(arena, names, ", "), more ? ", ..." : "");
 }
 
+RunOptions cli_run_options(const Options *options, int lock) {
+    return (RunOptions){options->jobs,
+                        options->keep_going,
+                        options->dry_run,
+                        options->verbose,
+                        options->explain,
+                        options->no_cache,
+                        lock};
+}
+
 int cli_run_goals(Arena *arena, const Options *options, const Graph *graph, FileIds goals,
                   int lock) {
-    RunOptions run = {options->jobs,
-                      options->keep_going,
-                      options->dry_run,
-                      options->verbose,
-                      options->explain,
-                      options->no_cache,
-                      lock};
+    RunOptions run = cli_run_options(options, lock);
     return runner_build(arena, graph, goals, &run);
 }
 
@@ -56,9 +60,8 @@ static int build(Arena *arena, const Options *options, int lock) {
     VEC_EACH (name, options->words)
         if (!add_goal(arena, graph, *name, &goals, &err))
             return error_report(&err);
-    VEC_EACH (target, graph->targets)
-        for (size_t i = 0; !options->words.len && target->is_default && i < target->files.len; i++)
-            VEC_PUSH(arena, &goals, target->files.items[i]);
+    if (!options->words.len)
+        goals = graph_default_files(arena, graph);
     return cli_run_goals(arena, options, graph, goals, lock);
 }
 

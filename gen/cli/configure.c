@@ -75,13 +75,18 @@ Graph *configure_load(Arena *arena, const Options *options, Error *err) {
     return configure_through(arena, options, "rules.configure", NULL, err);
 }
 
-int configure_print(Arena *arena, const Options *options, const char *module) {
+bool configure_text(Arena *arena, const Options *options, const char *module, Bytes *output,
+                    Error *err) {
     Request request;
+    Graph *unused = graph_new(arena, options->root, options->build_dir);
+    return settings_merge(arena, options, &request, err) &&
+           script_run(unused, module, &request, output, err);
+}
+
+int configure_print(Arena *arena, const Options *options, const char *module) {
     Bytes output;
     Error err;
-    Graph *unused = graph_new(arena, options->root, options->build_dir);
-    if (!settings_merge(arena, options, &request, &err) ||
-        !script_run(unused, module, &request, &output, &err))
+    if (!configure_text(arena, options, module, &output, &err))
         return error_report(&err);
     fwrite(output.data, 1, output.len, stdout);
     return STATUS_OK;

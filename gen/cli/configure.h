@@ -12,7 +12,10 @@ Graph *configure_load(Arena *arena, const Options *options, Error *err);
  * receives the text that it returns. Otherwise as configure_load. */
 Graph *configure_through(Arena *arena, const Options *options, const char *module, Bytes *output,
                          Error *err);
-/* Prints what a Lua module's `run` returns, and remembers nothing. Returns the exit status. */
+/* Takes what a Lua module's `run` returns, and remembers nothing. */
+bool configure_text(Arena *arena, const Options *options, const char *module, Bytes *output,
+                    Error *err);
+/* Prints that text. Returns the exit status. */
 int configure_print(Arena *arena, const Options *options, const char *module);
 
 #endif

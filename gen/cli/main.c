@@ -14,6 +14,10 @@ typedef struct {
 static const CommandEntry COMMANDS[] = {
     {"build", "[TARGET...]", "configure if needed, then build (the default command)",
      TAKES_PROJECT | TAKES_RUNNER, cli_build},
+    {"test", "[PATTERN...]", "build, then run the tests",
+     TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_NO_BUILD, cli_test},
+    {"matrix", "[NAME]", "list, build or test the cells of a matrix",
+     TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_MATRIX, cli_matrix},
     {"gen", "ninja|make|cmake", "write build.ninja, a Makefile or CMakeLists.txt",
      TAKES_PROJECT | TAKES_STANDALONE, cli_gen},
     {"install", "", "build and copy the targets that have install = true",

@@ -26,6 +26,10 @@ typedef struct {
     const char *under;
     bool kernels, all;
 
+    const char *junit, *format, *shard;
+    Strs cells;
+    bool require_gpu, build, test;
+
     bool standalone, json, zero, types, help, version;
 } Options;
 
@@ -44,6 +48,9 @@ enum {
     TAKES_GPU = 1 << 16,
     TAKES_INSPECT = 1 << 17,
     TAKES_UNDER = 1 << 18,
+    TAKES_TESTS = 1 << 16,
+    TAKES_MATRIX = 1 << 17,
+    TAKES_NO_BUILD = 1 << 18,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

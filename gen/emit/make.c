@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "emit/claim.h"
 #include "emit/regenerate.h"
-#include "emit/syntax.h"
+#include "emit/tests.h"
 #include "os/file.h"
 
 #define COMMANDS STATE_FOLDER "/commands"
@@ -214,7 +214,6 @@ static void put_phony(Writer *writer, const char *name, FileIds files) {
 static bool put_targets(Writer *writer, Error *err) {
     const Graph *graph = writer->emit->graph;
     Arena *arena = writer->emit->arena;
-    FileIds defaults = {0};
     Map names = {0};
     buf_putc(&writer->text, '\n');
     VEC_EACH (target, graph->targets) {
@@ -228,11 +227,14 @@ static bool put_targets(Writer *writer, Error *err) {
             const char *name = path_under(graph_path(graph, *file), graph->build_dir);
             if (name && map_add(arena, &names, name))
                 put_phony(writer, name, (FileIds){file, 1, 0});
-            if (target->is_default)
-                VEC_PUSH(arena, &defaults, *file);
         }
     }
-    put_phony(writer, "all", defaults);
+    const char *tests = tests_target_name(writer->emit);
+    if (tests) {
+        put_phony(writer, tests, graph_test_files(arena, graph));
+        buf_printf(&writer->text, "\t$(quiet)%s\n", tests_command(writer->emit, &MAKE));
+    }
+    put_phony(writer, "all", graph_default_files(arena, graph));
     buf_puts(&writer->text, ".DEFAULT_GOAL := all\n");
     put_clean(writer);
     return true;

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "emit/claim.h"
 #include "emit/regenerate.h"
-#include "emit/syntax.h"
+#include "emit/tests.h"
 
 static const char *escape_value(Arena *arena, const char *text) {
     return str_replace(arena, text, "$", "$$");
@@ -153,6 +153,20 @@ static void put_targets(Writer *writer) {
     buf_printf(text, "build all: phony%s\ndefault all\n", defaults.data);
 }
 
+static void put_tests(Writer *writer) {
+    const Emit *emit = writer->emit;
+    const char *name = tests_target_name(emit);
+    if (!name)
+        return;
+    buf_printf(&writer->text,
+               "\n# Nothing writes this output, so the tests always run.\n"
+               "rule run-tests\n  command = %s\n  description = TEST\n  pool = console\n"
+               "build %s: phony .cubuild/tested\nbuild .cubuild/tested: run-tests",
+               tests_command(emit, &NINJA), name);
+    put_files(writer, graph_test_files(emit->arena, emit->graph));
+    buf_putc(&writer->text, '\n');
+}
+
 /* An unchanged file is left untouched, and restat then ends the matter. That is what keeps a
  * watched folder that the build itself writes to, or a date in the future, from looping. */
 static bool put_regeneration(Writer *writer, Error *err) {
@@ -190,6 +204,7 @@ bool emit_ninja(const Emit *emit, Error *err) {
     put_preamble(&writer);
     put_actions(&writer);
     put_targets(&writer);
+    put_tests(&writer);
     return (emit->standalone || put_regeneration(&writer, err)) &&
            emit_write(emit, "build.ninja", &writer.text, err);
 }

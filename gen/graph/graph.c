@@ -39,6 +39,26 @@ bool graph_add_action(Graph *graph, Action action, Error *err) {
     return true;
 }
 
+FileIds graph_default_files(Arena *arena, const Graph *graph) {
+    FileIds files = {0};
+    VEC_EACH (target, graph->targets)
+        for (size_t i = 0; target->is_default && i < target->files.len; i++)
+            VEC_PUSH(arena, &files, target->files.items[i]);
+    return files;
+}
+
+FileIds graph_test_files(Arena *arena, const Graph *graph) {
+    FileIds all = graph_default_files(arena, graph), files = {0};
+    VEC_EACH (test, graph->tests)
+        VEC_EACH (file, test->needs)
+            VEC_PUSH(arena, &all, *file);
+    Map seen = {0};
+    VEC_EACH (file, all)
+        if (map_add(arena, &seen, graph_path(graph, *file)))
+            VEC_PUSH(arena, &files, *file);
+    return files;
+}
+
 const char *graph_depfile(Arena *arena, const Graph *graph, const Action *action) {
     VEC_EACH (arg, graph_rule(graph, action)->args)
         if (arg->kind == ARG_DEPFILE)

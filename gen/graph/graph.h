@@ -62,6 +62,20 @@ typedef struct {
     FileIds files;
 } Target;
 
+/* GPU architectures, as numbers: 86 for sm_86. */
+typedef struct {
+    int first, last;
+} ArchRange;
+
+/* A value that the description does not give is 0 or "". */
+typedef struct {
+    const char *name, *cwd, *expect;
+    Strs argv, env;
+    int milliseconds, skip_code, gpus, min_arch;
+    FileIds needs;          /* beside the default targets */
+    VEC(ArchRange) runs_on; /* the GPUs that --arch gives code for; empty without --arch */
+} Test;
+
 typedef enum { WATCH_FILE, WATCH_GLOB, WATCH_ENV, WATCH_KIND_COUNT } WatchKind;
 
 /* One thing that configuring looked at (see watch.h). */
@@ -82,6 +96,7 @@ typedef struct {
     VEC(Rule) rules;
     VEC(Action) actions;
     VEC(Target) targets;
+    VEC(Test) tests;
     VEC(Watch) watches;
     Map file_ids; /* filled on the first look-up by path */
 } Graph;
@@ -93,6 +108,10 @@ FileId graph_file(Graph *graph, const char *path);
 FileId graph_find_file(Graph *graph, const char *path);
 /* Keeps the action's pointers. Fails when another action makes one of its outputs. */
 bool graph_add_action(Graph *graph, Action action, Error *err);
+
+FileIds graph_default_files(Arena *arena, const Graph *graph);
+/* Those, and all that the tests need, each once. */
+FileIds graph_test_files(Arena *arena, const Graph *graph);
 
 static inline const char *graph_path(const Graph *graph, FileId id) {
     return graph->files.items[id].path;

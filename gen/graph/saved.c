@@ -1,12 +1,12 @@
-/* The body is the root and the build folder, then five counted lists: files, rules, actions,
- * targets and watches, each with its fields in the order of graph.h. */
+/* The body is the root and the build folder, then six counted lists: files, rules, actions,
+ * targets, tests and watches, each with its fields in the order of graph.h. */
 #include "graph/saved.h"
 
 #include "base/codec.h"
 #include "os/file.h"
 
 #define FORMAT "cubuild graph"
-enum { VERSION = 1 };
+enum { VERSION = 2 };
 
 static void put_ids(Buf *buf, FileIds ids) {
     put_number(buf, ids.len);
@@ -67,6 +67,42 @@ static Action get_action(Reader *reader, Graph *graph) {
     return action;
 }
 
+static void put_test(Buf *buf, const Test *test) {
+    put_str(buf, test->name);
+    put_str(buf, test->cwd);
+    put_str(buf, test->expect);
+    put_strs(buf, test->argv);
+    put_strs(buf, test->env);
+    const int numbers[] = {test->milliseconds, test->skip_code, test->gpus, test->min_arch};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        put_number(buf, (uint64_t)numbers[i]);
+    put_ids(buf, test->needs);
+    put_number(buf, test->runs_on.len);
+    VEC_EACH (range, test->runs_on) {
+        put_number(buf, (uint64_t)range->first);
+        put_number(buf, (uint64_t)range->last);
+    }
+}
+
+static Test get_test(Reader *reader, Graph *graph) {
+    Test test = {.name = get_str(reader)};
+    test.cwd = get_str(reader);
+    test.expect = get_str(reader);
+    test.argv = get_strs(reader, graph->arena);
+    test.env = get_strs(reader, graph->arena);
+    int *numbers[] = {&test.milliseconds, &test.skip_code, &test.gpus, &test.min_arch};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        *numbers[i] = (int)get_index(reader, INT32_MAX);
+    test.needs = get_ids(reader, graph);
+    for (size_t count = get_count(reader); count; count--) {
+        int first = (int)get_index(reader, INT32_MAX);
+        VEC_PUSH(graph->arena, &test.runs_on,
+                 (ArchRange){first, (int)get_index(reader, INT32_MAX)});
+    }
+    reader->failed |= !test.argv.len;
+    return test;
+}
+
 static void put_watch(Buf *buf, const Watch *watch) {
     put_number(buf, watch->kind);
     put_str(buf, watch->subject);
@@ -106,6 +142,9 @@ bool graph_save(const Graph *graph, const char *path, Error *err) {
         put_number(&buf, target->is_default);
         put_ids(&buf, target->files);
     }
+    put_number(&buf, graph->tests.len);
+    VEC_EACH (test, graph->tests)
+        put_test(&buf, test);
     put_number(&buf, graph->watches.len);
     VEC_EACH (watch, graph->watches)
         put_watch(&buf, watch);
@@ -140,6 +179,8 @@ Graph *graph_load(Arena *arena, const char *path) {
         target.files = get_ids(&reader, graph);
         VEC_PUSH(arena, &graph->targets, target);
     }
+    for (size_t count = get_count(&reader); count; count--)
+        VEC_PUSH(arena, &graph->tests, get_test(&reader, graph));
     for (size_t count = get_count(&reader); count; count--)
         VEC_PUSH(arena, &graph->watches, get_watch(&reader, graph));
     return reader.failed ? NULL : graph;

@@ -40,13 +40,12 @@ static FileIds pop_files(lua_State *lua) {
     return files;
 }
 
-/* These read a field of the first argument. */
-static FileIds files_field(lua_State *lua, const char *name) {
+FileIds native_files_field(lua_State *lua, const char *name) {
     lua_getfield(lua, 1, name);
     return pop_files(lua);
 }
 
-static const char *text_field(lua_State *lua, const char *name) {
+const char *native_text_field(lua_State *lua, const char *name) {
     lua_getfield(lua, 1, name);
     const char *text = str_copy(native_of(lua)->graph->arena, luaL_optstring(lua, -1, ""));
     lua_pop(lua, 1);
@@ -58,9 +57,9 @@ static Action common_fields(lua_State *lua) {
     lua_getfield(lua, 1, "rule");
     Action action = {.rule = (uint32_t)luaL_checkinteger(lua, -1)};
     luaL_argcheck(lua, action.rule < native_of(lua)->graph->rules.len, 1, "no such rule");
-    action.seed = text_field(lua, "seed");
-    action.implicit = files_field(lua, "implicit");
-    action.order_only = files_field(lua, "order_only");
+    action.seed = native_text_field(lua, "seed");
+    action.implicit = native_files_field(lua, "implicit");
+    action.order_only = native_files_field(lua, "order_only");
     return action;
 }
 
@@ -80,9 +79,9 @@ static void add_seeded(lua_State *lua, Action action, const char *name) {
 
 static int add_action(lua_State *lua) {
     Action action = common_fields(lua);
-    action.label = text_field(lua, "label");
-    action.inputs = files_field(lua, "inputs");
-    action.outputs = files_field(lua, "outputs");
+    action.label = native_text_field(lua, "label");
+    action.inputs = native_files_field(lua, "inputs");
+    action.outputs = native_files_field(lua, "outputs");
     luaL_argcheck(lua, action.outputs.len, 1, "no output");
     add_seeded(lua, action, "");
     return 0;
@@ -91,8 +90,9 @@ static int add_action(lua_State *lua) {
 static int add_compiles(lua_State *lua) {
     Graph *graph = native_of(lua)->graph;
     Action action = common_fields(lua);
-    const char *object_dir = text_field(lua, "object_dir");
-    FileIds sources = files_field(lua, "sources"), objects = files_field(lua, "objects");
+    const char *object_dir = native_text_field(lua, "object_dir");
+    FileIds sources = native_files_field(lua, "sources"),
+            objects = native_files_field(lua, "objects");
     luaL_argcheck(lua, sources.len == objects.len, 1, "not one object for each source");
     for (size_t i = 0; i < sources.len; i++) {
         action.label = path_display(graph_path(graph, sources.items[i]), graph->root);

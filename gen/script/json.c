@@ -47,9 +47,10 @@ static json_t *to_json(lua_State *lua, int depth) {
 }
 
 static int encode(lua_State *lua) {
+    size_t layout = lua_toboolean(lua, 2) ? JSON_COMPACT : JSON_INDENT(2);
     lua_settop(lua, 1);
     json_t *json = to_json(lua, 0);
-    char *text = json ? json_dumps(json, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_ENCODE_ANY) : NULL;
+    char *text = json ? json_dumps(json, layout | JSON_SORT_KEYS | JSON_ENCODE_ANY) : NULL;
     json_decref(json);
     if (!text)
         return luaL_error(lua, "cannot write JSON: some name or value is not UTF-8");

@@ -18,6 +18,7 @@ typedef struct {
 void native_add_system(lua_State *lua);
 void native_add_graph(lua_State *lua);
 void native_add_json(lua_State *lua);
+void native_add_tests(lua_State *lua);
 
 static inline Native *native_of(lua_State *lua) {
     return *(Native **)lua_getextraspace(lua);
@@ -28,5 +29,8 @@ int native_fail(lua_State *lua, const Error *err);
 /* Copies a list of strings into the scratch arena. nil gives an empty list. */
 Strs native_to_strs(lua_State *lua, int index);
 void native_push_strs(lua_State *lua, Strs list);
+/* These copy a field of the first argument into the graph. nil gives "" or an empty list. */
+const char *native_text_field(lua_State *lua, const char *name);
+FileIds native_files_field(lua_State *lua, const char *name);
 
 #endif

@@ -20,11 +20,13 @@
 ---@field run fun(argv: string[], cwd: string?, env: string[]?): integer, string, string Status, output, errors.
 ---@field note fun(line: string) Prints to standard error.
 ---@field keep_caller fun(run: function): function Wraps `run` so that a tail call keeps its caller's line.
----@field json fun(value: any): string Keys are sorted. An empty table is an array.
+---@field json fun(value: any, one_line: boolean?): string Keys are sorted. An empty table is an array.
 ---@field rule fun(kind: RuleKind, name: string, verb: string, arguments: Arguments): integer
 ---@field action fun(action: NativeAction)
 ---@field compiles fun(batch: NativeCompiles) One action for each source.
 ---@field target fun(name: string, is_default: boolean, files: string[])
+---@field test fun(test: PlannedTest)
+---@field regex_problem fun(pattern: string): string? Why it is no POSIX extended regular expression.
 local native = {}
 
 ---@class NativeCommon

@@ -17,6 +17,7 @@ static int open_native(lua_State *lua) {
     native_add_system(lua);
     native_add_graph(lua);
     native_add_json(lua);
+    native_add_tests(lua);
     return 1;
 }
 
@@ -72,6 +73,10 @@ static void push_request(lua_State *lua, const Request *request) {
     set_text(lua, "cxx", request->cxx);
     set_defines(lua, "options", request->defines);
     set_defines(lua, "typed_options", request->typed_defines);
+    set_text(lua, "format", request->format);
+    set_text(lua, "shard", request->shard);
+    native_push_strs(lua, request->cells);
+    lua_setfield(lua, -2, "cells");
     native_push_strs(lua, request->words);
     lua_setfield(lua, -2, "words");
     lua_pushboolean(lua, request->json);

@@ -9,6 +9,8 @@ typedef struct {
     const char *arch, *profile, *toolkit, *cxx;
     Strs defines;       /* name=value; a later one wins */
     Strs typed_defines; /* those of them that must name an option of the project */
+    const char *format, *shard;
+    Strs cells;
     Strs words;
     bool json;
 } Request;

@@ -8,6 +8,7 @@ local list = require "lua.list"
 local path = require "lua.path"
 local sources = require "rules.sources"
 local targets = require "rules.cmake.targets"
+local tests = require "rules.cmake.tests"
 local usage = require "rules.cmake.usage"
 
 ---The names that CMake keeps for itself.
@@ -202,6 +203,7 @@ function Project.run(request)
       custom.generator(self, generator)
     end
   end
+  tests.write(self)
   self:write_install()
   return self.text:text()
 end

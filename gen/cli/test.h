@@ -1,0 +1,14 @@
+/* What `cubuild test` and `cubuild matrix --test` share. */
+#ifndef CUBUILD_CLI_TEST_H
+#define CUBUILD_CLI_TEST_H
+
+#include "cli/options.h"
+#include "test/suite.h"
+
+/* Removes the JUnit file of an earlier run, so that it is never taken for this one's. Returns the
+ * absolute path for the new one, or NULL when none is asked for. */
+const char *cli_claim_junit(Arena *arena, const Options *options);
+/* Runs the suites, or lists them under -n, and writes `junit`. Returns the exit status. */
+int cli_run_suites(Arena *arena, const Options *options, Suites suites, const char *junit);
+
+#endif
