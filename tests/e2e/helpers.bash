@@ -89,3 +89,11 @@ assert_images() {
     need_cuobjdump
     assert_equal "$(images "$1")" "$2"
 }
+
+# assert_inspect_agrees FILE: cubuild inspect and cuobjdump find the same images. The latter's list
+# shows no f, and nothing that is embedded as data.
+assert_inspect_agrees() {
+    need_cuobjdump
+    assert_equal "$("$CUBUILD" inspect --all "$1" |
+        sed -nE '/^Totals/q; s/^  ((sm|compute)_[0-9]+a?).*/\1/p' | sort -uV | paste -sd ' ')" "$(images "$1")"
+}
