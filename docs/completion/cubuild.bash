@@ -30,6 +30,8 @@ _cubuild() {
     -C:* | -B:* | --toolkit:* | --prefix:*)
         compopt -o dirnames 2>/dev/null
         ;;
+    --under:*) words='ncu nsys cuda-gdb compute-sanitizer' ;;
+    --gpu:*) words='sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120' ;;
     --profile:*) words='release debug device-debug profile' ;;
     --arch:*) words='native all all-major sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120' ;;
     -j:* | --jobs:* | -D:*) ;;
@@ -37,6 +39,7 @@ _cubuild() {
         words=$(_cubuild_help "$program" ${command:+"$command"} |
             sed -nE 's/^  (-[a-zA-Z-]+)(, (--[a-z-]+))? .*/\1 \3/p')
         ;;
+    *:inspect:* | ptx:show:* | sass:show:*) compopt -o default 2>/dev/null ;;
     *::*) words=$commands ;;
     *)
         words=$(_cubuild_help "$program" "$command" | sed -nE '1s/.* \[?([a-z]+(\|[a-z]+)+).*/\1/p' | tr '|' ' ')

@@ -18,6 +18,8 @@ fi
 case ${words[CURRENT-1]} in
   -C|-B|--toolkit|--prefix) _files -/; return ;;
   --cxx) _files; return ;;
+  --under) compadd ncu nsys cuda-gdb compute-sanitizer; return ;;
+  --gpu) compadd sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120; return ;;
   --profile) compadd release debug device-debug profile; return ;;
   --arch) compadd native all all-major sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120; return ;;
   -j|--jobs|-D) _message value; return ;;
@@ -31,6 +33,8 @@ if [[ $PREFIX == -* ]]; then
   _describe option entries
 elif [[ -z $command ]]; then
   _describe command entries
+elif [[ $command == inspect || $command:${words[CURRENT-1]} == show:(ptx|sass) ]]; then
+  _files
 else
   compadd -- ${=$(print -r -- $help | sed -nE '1s/.* \[?([a-z]+(\|[a-z]+)+).*/\1/p' | tr '|' ' ')}
 fi
