@@ -5,6 +5,6 @@ files["**/cubuild.lua"] = {
   read_globals = {
     "project", "option", "defaults", "profile", "executable", "library", "device_code", "find",
     "config_header", "generate", "subdir", "out_dir", "version", "cuda", "config", "host",
-    "openmp", "mpi", "glob", "exists", "read_file", "path",
+    "openmp", "mpi", "glob", "exists", "read_file", "path", "test", "matrix",
   },
 }

@@ -136,7 +136,7 @@ static void start_what_can(Tester *tester) {
         if (!slots_try_acquire(&tester->slots, &trial->slot))
             return;
         Demand demand = {trial->result->test, trial->suite->is_cell};
-        const char *gpus = devices_take(&tester->devices, demand, trial);
+        const char *gpus = demand.test->gpus ? devices_take(&tester->devices, demand, trial) : "";
         if (gpus)
             start(trial, gpus);
         else

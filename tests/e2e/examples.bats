@@ -17,6 +17,7 @@ builds_everywhere() {
         assert_images "build/${3:-bin/$1}" "$2"
         [ -z "${4:-}" ] || assert_equal "$(linked_images "build/bin/$1")" "$4"
         assert_nothing_to_do $backend
+        [[ $backend != runner ]] || "$CUBUILD" test | grep -F "$(has_gpu && echo PASS || echo SKIP) $1"
     done
 }
 
