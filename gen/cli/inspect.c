@@ -1,6 +1,7 @@
 /* cubuild inspect */
 #include "cli/cli.h"
 #include "cli/inspection.h"
+#include "os/demangle.h"
 #include "os/mapping.h"
 
 #include <inttypes.h>
@@ -8,6 +9,16 @@
 
 const char *inspection_module_name(Arena *arena, const Module *module) {
     return module->name ? module->name : str_format(arena, "fatbin at 0x%" PRIx64, module->offset);
+}
+
+/* In relocatable code a static kernel is __nv_static_N_ID_NAME, where ID has N characters. */
+const char *inspection_kernel_name(Arena *arena, const char *symbol) {
+    const char *rest = str_after(symbol, "__nv_static_");
+    char *id = NULL;
+    size_t len = rest ? strtoul(rest, &id, 10) : 0;
+    if (len && len < strlen(id) && id[len + 1] == '_')
+        symbol = id + len + 2;
+    return demangle(arena, symbol);
 }
 
 const char *inspection_generation(unsigned gpu) {
@@ -22,7 +33,7 @@ Strs inspection_notes(Arena *arena, const Verdict *verdict) {
     bool needs_link = false;
     VEC_EACH (module, verdict->lacking)
         needs_link |= !(*module)->link && verdict_best_image(*module, IMAGE_LTO, verdict->gpu);
-    if (verdict->jit.len)
+    if (verdict->runs == RUNS_THROUGH_JIT || (verdict->in_part && verdict->jit.len))
         VEC_PUSH(arena, &notes,
                  "JIT: the driver compiles the PTX when it is loaded, so a profiler will show "
                  "other SASS than cuobjdump does. The driver must be as new as the toolkit.");
@@ -36,7 +47,7 @@ Strs inspection_notes(Arena *arena, const Verdict *verdict) {
                  "fail with cudaErrorSymbolNotFound.");
     if (needs_link)
         VEC_PUSH(arena, &notes, "LTO images run only after a device link with -dlto.");
-    if (verdict->lacking.len && verdict->lacking.len < verdict->judged)
+    if (verdict->in_part)
         VEC_PUSH(arena, &notes,
                  "Where only some objects lack an image, a program still runs if it never uses "
                  "them on that GPU, as libraries do that choose their kernels by GPU.");

@@ -1,6 +1,5 @@
 /* An inspection as JSON. docs/inspect.md lists the fields. */
 #include "cli/inspection.h"
-#include "os/demangle.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -56,11 +55,11 @@ static json_t *module_names(Arena *arena, ModuleRefs modules) {
 
 static json_t *verdict_json(Arena *arena, const Verdict *verdict) {
     static const char *const RUNS[] = {"native", "jit", "no"};
-    return json_pack("{so ss? ss so so so so so}", "gpu", json_sprintf("sm_%u", verdict->gpu),
+    return json_pack("{so ss? ss sb so so so so so}", "gpu", json_sprintf("sm_%u", verdict->gpu),
                      "generation", inspection_generation(verdict->gpu), "runs", RUNS[verdict->runs],
-                     "sass", texts(arena, verdict->sass), "ptx", texts(arena, verdict->ptx), "jit",
-                     module_names(arena, verdict->jit), "lacking",
-                     module_names(arena, verdict->lacking), "notes",
+                     "in_part", verdict->in_part, "sass", texts(arena, verdict->sass), "ptx",
+                     texts(arena, verdict->ptx), "jit", module_names(arena, verdict->jit),
+                     "lacking", module_names(arena, verdict->lacking), "notes",
                      texts(arena, inspection_notes(arena, verdict)));
 }
 
@@ -72,8 +71,9 @@ static json_t *kernel_json(const KernelRow *row) {
     const Kernel *kernel = &row->kernel;
     Arena *arena = arena_new();
     json_t *json = json_pack(
-        "{so so so ss sI sI so so sI}", "name", text(arena, demangle(arena, kernel->name)),
-        "symbol", text(arena, kernel->name), "object",
+        "{so so so ss sI sI so so sI}", "name",
+        text(arena, inspection_kernel_name(arena, kernel->name)), "symbol",
+        text(arena, kernel->name), "object",
         text(arena, inspection_module_name(arena, row->module)), "image",
         image_name(arena, row->image), "registers", (json_int_t)kernel->registers, "stack",
         (json_int_t)kernel->stack, "spill_stores", spilled(kernel, kernel->spill_stores),

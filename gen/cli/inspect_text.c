@@ -1,7 +1,6 @@
 /* An inspection as tables. */
 #include "base/units.h"
 #include "cli/inspection.h"
-#include "os/demangle.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,12 +54,17 @@ static const char *spilled(Arena *arena, const Kernel *kernel, uint64_t bytes) {
     return kernel->spills_known ? str_format(arena, "%" PRIu64, bytes) : "?";
 }
 
-static void print_kernels(Arena *arena, const Inspection *found) {
+static void print_kernels(Arena *arena, const Inspection *found, bool all) {
     printf("\n  %-9s%9s%8s%14s%13s%8s  %s\n", "Image", "Registers", "Stack", "Spill stores",
            "Spill loads", "Shared", "Kernel");
     const Module *module = NULL;
     bool unknown = false;
+    size_t hidden = 0;
     VEC_EACH (row, found->kernels) {
+        if (!all && strstr(row->kernel.name, "_cuda_device_runtime_cu_")) {
+            hidden++;
+            continue;
+        }
         if (row->module != module)
             puts(module_title(arena, row->module));
         module = row->module;
@@ -70,11 +74,13 @@ static void print_kernels(Arena *arena, const Inspection *found) {
         printf("  %-9s%9u%8u%14s%13s%8" PRIu64 "  %s\n", image_name(line, row->image),
                kernel->registers, kernel->stack, spilled(line, kernel, kernel->spill_stores),
                spilled(line, kernel, kernel->spill_loads), kernel->shared,
-               printable(line, demangle(line, kernel->name)));
+               printable(line, inspection_kernel_name(line, kernel->name)));
         arena_free(line);
     }
     if (!found->kernels.len)
         puts("No kernel has SASS here. For PTX and LTO images these figures are settled later.");
+    if (hidden)
+        printf("--all adds the device runtime's own %zu.\n", hidden);
     if (unknown)
         puts("?: the cubin does not say which of its stack accesses are spills.");
     if (found->unreadable)
@@ -87,7 +93,7 @@ static const char *culprit(Arena *arena, const Module *module, bool with_kernel)
     const char *name = inspection_module_name(arena, module);
     const char *kernel = with_kernel && !module->name ? module_any_kernel(arena, module) : NULL;
     if (kernel)
-        name = str_format(arena, "%s, which has %s", name, demangle(arena, kernel));
+        name = str_format(arena, "%s, which has %s", name, inspection_kernel_name(arena, kernel));
     return printable(arena, name);
 }
 
@@ -112,7 +118,7 @@ static void print_verdict(Arena *arena, const Verdict *verdict, const Options *o
     else if (verdict->runs == RUNS_THROUGH_JIT)
         printf("through JIT, from %s", strs_join(arena, verdict->ptx, ", "));
     else
-        printf("%s", named.len < verdict->judged ? "only in part" : "not at all");
+        printf("%s", verdict->in_part ? "only in part" : "not at all");
     if (named.len && (named.len < verdict->judged || options->all || options->gpus.len)) {
         printf("; %zu of %zu object%s %s no %s", named.len, verdict->judged,
                plural(verdict->judged), named.len == 1 ? "has" : "have",
@@ -155,7 +161,7 @@ void inspection_print_text(Arena *arena, const Inspection *found, const Options 
         return;
     }
     if (options->kernels)
-        print_kernels(arena, found);
+        print_kernels(arena, found, options->all);
     if (overview || options->gpus.len)
         print_verdicts(arena, found, options);
 }

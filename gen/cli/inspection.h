@@ -30,6 +30,8 @@ void inspection_print_json(Arena *arena, const Inspection *found, const Options 
 
 /* A module's name, or its place in the file. */
 const char *inspection_module_name(Arena *arena, const Module *module);
+/* As its source has it. */
+const char *inspection_kernel_name(Arena *arena, const char *symbol);
 /* NULL for a GPU that is newer than this program, or rare. */
 const char *inspection_generation(unsigned gpu);
 /* What else there is to know about a verdict, in whole sentences. */

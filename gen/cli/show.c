@@ -109,7 +109,7 @@ static Rule rule_for_ptx(Arena *arena, const Rule *real) {
 }
 
 /* Adds to the graph in memory only. */
-static bool add_ptx_compile(Arena *arena, Graph *graph, Action action, FileIds *goals, Error *err) {
+static bool add_ptx_compile(Arena *arena, Graph *graph, Action action, FileId *goal, Error *err) {
     const char *real = graph_path(graph, action.outputs.items[0]);
     const char *output =
         str_format(arena, "%s/" STATE_FOLDER "/show/%016" PRIx64 "/%s", graph->build_dir,
@@ -117,19 +117,19 @@ static bool add_ptx_compile(Arena *arena, Graph *graph, Action action, FileIds *
     Rule rule = rule_for_ptx(arena, graph_rule(graph, &action));
     action.rule = (uint32_t)graph->rules.len;
     VEC_PUSH(arena, &graph->rules, rule);
-    VEC_PUSH(arena, goals, graph_file(graph, output));
-    action.outputs = *goals;
+    *goal = graph_file(graph, output);
+    action.outputs = (FileIds){arena_copy(arena, goal, sizeof *goal), 1, 1};
     return graph_add_action(graph, action, err);
 }
 
-static bool choose_goal(Arena *arena, Graph *graph, const Action *action, Show *show,
-                        FileIds *goals, Error *err) {
+static bool choose_goal(Arena *arena, Graph *graph, const Action *action, Show *show, FileId *goal,
+                        Error *err) {
     if (errand_has_flag(graph, action, "-optix-ir"))
         return error_set(err, STATUS_USAGE, "%s is compiled to OptiX IR, and has no PTX or SASS",
                          show->source);
     if (show->kind == IMAGE_PTX && !errand_has_flag(graph, action, "-ptx"))
-        return add_ptx_compile(arena, graph, *action, goals, err);
-    VEC_PUSH(arena, goals, action->outputs.items[0]);
+        return add_ptx_compile(arena, graph, *action, goal, err);
+    *goal = action->outputs.items[0];
     show->cuobjdump = errand_find_tool(arena, graph, "cuobjdump");
     return show->kind == IMAGE_PTX || show->cuobjdump ||
            error_set(err, STATUS_USAGE,
@@ -139,14 +139,14 @@ static bool choose_goal(Arena *arena, Graph *graph, const Action *action, Show *
 
 static int compile(Arena *arena, const Options *options, int lock, Show *show) {
     Error err;
-    FileIds goals = {0};
+    FileId goal = 0;
     Graph *graph = configure_load(arena, options, &err);
     const Action *action = graph ? find_compile(arena, graph, options->words, &err) : NULL;
-    if (!action || !choose_goal(arena, graph, action, show, &goals, &err))
+    if (!action || !choose_goal(arena, graph, action, show, &goal, &err))
         return error_report(&err);
-    int status = errand_build(arena, options, graph, goals, lock);
+    int status = errand_build(arena, options, graph, (FileIds){&goal, 1, 1}, lock);
     if (status == STATUS_OK && !options->dry_run &&
-        !file_read(arena, graph_path(graph, goals.items[0]), &show->compiled, &err))
+        !file_read(arena, graph_path(graph, goal), &show->compiled, &err))
         return error_report(&err);
     return status;
 }

@@ -14,11 +14,11 @@ typedef enum {
 typedef struct Module {
     const char *name; /* of its object or source; NULL when the file does not tell */
     uint64_t offset;  /* in the file */
-    ModuleRole role;
     Images images;
-    bool has_code;             /* false for a source with no device function or variable */
     const struct Module *link; /* for a relocatable one: the device link that took it, if any */
-    bool has_members;          /* some module's `link` is this one */
+    ModuleRole role;
+    bool has_code;    /* false for a source with no device function or variable */
+    bool has_members; /* some module's `link` is this one */
 } Module;
 typedef VEC(Module) Modules;
 

@@ -73,10 +73,20 @@ static const Image *image_for(const Module *module, Verdict *verdict) {
     return NULL;
 }
 
+/* The driver's link fails as a whole when one input has no image. */
+static bool can_be_used(const Module *module, const Verdict *verdict) {
+    if (!module->link || loaded_image(module->link, verdict->gpu))
+        return true;
+    VEC_EACH (lacking, verdict->lacking)
+        if ((*lacking)->link == module->link)
+            return false;
+    return true;
+}
+
 Verdict verdict_for(Arena *arena, Modules modules, unsigned gpu) {
     Verdict verdict = {.gpu = gpu};
-    /* A program picks among its embedded fatbins itself, so they count only where it has no others.
-     */
+    ModuleRefs served = {0};
+    /* A program picks among embedded fatbins itself, so they count only if it has no others. */
     bool any_registered = false;
     VEC_EACH (module, modules)
         any_registered |= module->has_code && module->role != MODULE_EMBEDDED;
@@ -90,6 +100,7 @@ Verdict verdict_for(Arena *arena, Modules modules, unsigned gpu) {
             VEC_PUSH(arena, &verdict.lacking, module);
             continue;
         }
+        VEC_PUSH(arena, &served, module);
         Strs *names = image->kind == IMAGE_PTX ? &verdict.ptx : &verdict.sass;
         const char *name = image_name(arena, image);
         if (!strs_contain(*names, name))
@@ -97,6 +108,8 @@ Verdict verdict_for(Arena *arena, Modules modules, unsigned gpu) {
         if (image->kind == IMAGE_PTX)
             VEC_PUSH(arena, &verdict.jit, module);
     }
+    for (size_t i = 0; verdict.lacking.len && !verdict.in_part && i < served.len; i++)
+        verdict.in_part = can_be_used(served.items[i], &verdict);
     verdict.runs = verdict.lacking.len ? RUNS_NOT
                    : verdict.jit.len   ? RUNS_THROUGH_JIT
                                        : RUNS_NATIVELY;

@@ -14,6 +14,7 @@ typedef struct {
     size_t judged;  /* the modules that count */
     Strs sass, ptx; /* the names of the images that are loaded */
     ModuleRefs jit, lacking;
+    bool in_part;       /* some modules lack an image, and others can be used all the same */
     bool links_at_load; /* no linked image fits, so the driver links the relocatable ones */
     bool left_out;      /* a linked image fits, but was linked without some lacking module */
 } Verdict;

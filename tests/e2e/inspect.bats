@@ -82,8 +82,12 @@ verdict() {
 
 @test "an rdc program is judged by its relocatable images, and the lacking one is named" {
     run -1 "$CUBUILD" inspect rdc --gpu sm_90
-    assert_contains "$output" $'only in part; 1 of 3 objects has no image for it:\n    other\n'
+    assert_contains "$output" $'not at all; 1 of 3 objects has no image for it:\n    other'
     assert_equal "$(verdict rdc sm_86)" native
+    run -0 "$CUBUILD" inspect rdc --kernels
+    assert_contains "$output" "parent()"
+    assert_lacks "$output" memcpy_3d
+    assert_contains "$("$CUBUILD" inspect rdc --kernels --all)" "void memcpy_3d_device<"
     strip rdc
     run -1 "$CUBUILD" inspect rdc --gpu sm_90
     assert_contains "$output" "which has lone()"
@@ -92,8 +96,22 @@ verdict() {
 @test "an object that the device link left out fails although a linked image fits" {
     nvcc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 parent.o libother.a -o two 2>/dev/null
     run -1 "$CUBUILD" inspect two --gpu sm_90
+    assert_contains "$output" "only in part"
     assert_contains "$output" cudaErrorSymbolNotFound
     assert_equal "$(verdict two sm_80)" native
+}
+
+@test "each of two device links answers for its own objects" {
+    compile hopper.o heavy.cu -dc sm_90
+    nvcc -dlink -gencode arch=compute_90,code=sm_90 hopper.o -o hopper_link.o
+    nvcc -dlink -gencode arch=compute_80,code=sm_80 other.o -o other_link.o
+    ar qcs both.a hopper.o other.o hopper_link.o other_link.o
+    ld -r hopper.o other.o hopper_link.o other_link.o -o both.o
+    run -1 "$CUBUILD" inspect both.a --gpu sm_90
+    assert_contains "$output" $'1 of 2 objects has no image for it:\n    other.o\n'
+    assert_lacks "$output" cudaErrorSymbolNotFound
+    run -1 "$CUBUILD" inspect both.o --gpu sm_80
+    assert_contains "$output" $'1 of 2 objects has no image for it:\n    heavy\n'
 }
 
 @test "a fatbin, a cubin and PTX keep their suffix, also when embedded as data" {

@@ -102,12 +102,10 @@ plan() {
 @test "show ptx works where the build keeps only SASS, and compiles no device code again" {
     cuda_project
     "$CUBUILD" --arch sm_80,sm_90a
-    cd src
-    run -0 --separate-stderr "$CUBUILD" show -C .. ptx k.cu
+    run -0 --separate-stderr env -C src "$CUBUILD" show -C .. ptx k.cu
     assert_equal "${lines[0]}" "// compute_80"
     assert_contains "$output" 10800
     assert_contains "$output" ".target sm_90a"
-    cd ..
     assert_contains "$("$CUBUILD" cache stats --json)" '"rung4": 1'
     run -0 "$CUBUILD" show ptx src/k.cu --gpu sm_90
     assert_contains "$output" 10900
