@@ -24,7 +24,7 @@ _cubuild() {
     fi
 
     case $previous:$command:$current in
-    *:launch:* | --cxx:*)
+    *:launch:* | --cxx:* | --junit:*)
         compopt -o default 2>/dev/null
         ;;
     -C:* | -B:* | --toolkit:* | --prefix:*)
@@ -32,9 +32,10 @@ _cubuild() {
         ;;
     --under:*) words='ncu nsys cuda-gdb compute-sanitizer' ;;
     --gpu:*) words='sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120' ;;
+    --format:*) words='json github gitlab' ;;
     --profile:*) words='release debug device-debug profile' ;;
     --arch:*) words='native all all-major sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120' ;;
-    -j:* | --jobs:* | -D:*) ;;
+    -j:* | --jobs:* | --cell:* | --shard:* | -D:*) ;;
     *:*:-*)
         words=$(_cubuild_help "$program" ${command:+"$command"} |
             sed -nE 's/^  (-[a-zA-Z-]+)(, (--[a-z-]+))? .*/\1 \3/p')
