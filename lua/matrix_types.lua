@@ -63,9 +63,10 @@ local function read_cells(value, at)
 end
 
 local VALUE = "string|number|boolean"
+local VALUES = "table<string|integer, " .. VALUE .. ">"
 
 types.all.axis = { read = read_axis, editor = "string|table<string|integer, cubuild.Strings>" }
 types.all.axis_value = { read = read_value, editor = "cubuild.Strings" }
-types.all.option_axes = { read = by_option(read_axis), editor = "table<string, table<string|integer, " .. VALUE .. ">>" }
+types.all.option_axes = { read = by_option(read_axis), editor = "table<string, " .. VALUES .. ">" }
 types.all.option_values = { read = by_option(read_value), editor = "table<string, " .. VALUE .. ">" }
 types.all.cells = { read = read_cells, editor = "(cubuild.cell|false)[]" }

@@ -5,6 +5,7 @@ local handle = require "lua.handle"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
+local sharing = require "rules.matrix.sharing"
 
 local config_header = {}
 
@@ -63,10 +64,9 @@ end
 function config_header.call(context, node)
   -- Each has a folder of its own, so that only its dependants see it.
   local within = path.under(context.root, node.where.dir)
-  local folder = path.normal(("%s/config/%s/%s"):format(context.work_dir, within or "", node.output:gsub("[/.]", "_")))
+  local place = path.normal(("/config/%s/%s"):format(within or "", node.output:gsub("[/.]", "_")))
   node.call, node.name, node.deps, node.private_deps = "config_header", node.output, {}, {}
-  node.path, node.public = folder .. "/" .. node.output, { includes = { folder } }
-  local first = context:once("header " .. node.path, function()
+  local first = context:once("header " .. place .. "/" .. node.output, function()
     return node
   end)
   if first ~= node then
@@ -78,6 +78,8 @@ function config_header.call(context, node)
   else
     node.text = definitions(node.values or {})
   end
+  local folder = (sharing.folder_for(context, node.text) or context.work_dir) .. place
+  node.path, node.public = folder .. "/" .. node.output, { includes = { folder } }
   if not context.peeking then
     native.write(node.path, node.text)
   end

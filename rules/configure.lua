@@ -68,7 +68,7 @@ function configure.plan(request)
   local context = Context.new(request)
   description.run(context.description, services.new(context))
   context:ambient(nil)
-  if not context.description.targets[1] then
+  if not (context.description.targets[1] or context.tests[1]) then
     native.note("cubuild: " .. description.FILE .. " declares no target")
   end
   for _, declared in ipairs(context.description.targets) do

@@ -20,6 +20,7 @@ local toolkit = require "rules.toolkit"
 ---@field targets Resolved[] each after those that it depends on
 ---@field generators Generator[]
 ---@field generated table<string, Generator> what makes each generated file
+---@field arch_was_read boolean? the description has looked at config.arch
 ---@field tests DeclaredTest[]
 ---@field planned_tests PlannedTest[]
 ---@field private known table<any, any>

@@ -58,6 +58,7 @@ function services.new(context)
       mpi = ready.mpi(context),
     },
     arch = function(scope)
+      context.arch_was_read = true
       return arch.items(context:asked(settings.merge(context:ambient(scope)).arch))
     end,
     file_of = function(target)

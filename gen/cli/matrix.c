@@ -41,12 +41,14 @@ static int build_cells(Arena *arena, const Options *options, Builds builds) {
 
 static Suite suite_of(Arena *arena, const Cell *cell, const Build *build) {
     Suite suite = {cell->name, true, .problem = cell->problem};
-    if (build && build->first_failure)
+    if (!build)
+        return suite;
+    if (build->first_failure)
         suite.problem = build->first_failure;
-    else if (build && build->unfinished)
+    else if (build->unfinished)
         suite.problem = "its build did not run to the end";
-    for (size_t i = 0; !suite.problem && i < cell->graph->tests.len; i++)
-        VEC_PUSH(arena, &suite.results, (TestResult){.test = &cell->graph->tests.items[i]});
+    for (size_t i = 0; !suite.problem && i < build->graph->tests.len; i++)
+        VEC_PUSH(arena, &suite.results, (TestResult){.test = &build->graph->tests.items[i]});
     return suite;
 }
 
@@ -96,10 +98,10 @@ static int run_cells(Arena *arena, const Options *options) {
     cells_unlock(cells);
     if (status == STATUS_USAGE)
         return status;
-    Suites suites = {0};
+    Suites suites = {ARENA_ARRAY(arena, Suite, cells.len), cells.len, cells.len};
     const Build *build = builds.items;
-    VEC_EACH (cell, cells)
-        VEC_PUSH(arena, &suites, suite_of(arena, cell, cell->graph ? build++ : NULL));
+    for (size_t i = 0; i < cells.len; i++)
+        suites.items[i] = suite_of(arena, &cells.items[i], cells.items[i].graph ? build++ : NULL);
     status = options->test ? cli_run_suites(arena, options, suites, junit) : STATUS_OK;
     if (!cells.len)
         puts("cubuild: this shard has no cell");

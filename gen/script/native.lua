@@ -10,6 +10,7 @@
 ---@field watch fun(path: string) Watches a file, which may be absent. Call it before reading.
 ---@field read fun(path: string): string?, string? The content, or nil and why. Not watched.
 ---@field read_start fun(path: string, bytes: integer): string Not watched.
+---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string? Not watched.
 ---@field write fun(path: string, text: string) Writes only on change, and watches the file.
 ---@field renew_folder fun(path: string) Empties or creates a folder inside the build folder.

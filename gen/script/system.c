@@ -59,6 +59,12 @@ static int digest_file(lua_State *lua) {
     return push_text(lua, hex);
 }
 
+static int digest_text(lua_State *lua) {
+    Bytes text;
+    text.data = luaL_checklstring(lua, 1, &text.len);
+    return push_text(lua, digest_hex(native_of(lua)->scratch, digest_of(text)));
+}
+
 static int write_if_changed(lua_State *lua) {
     const char *path = luaL_checkstring(lua, 1);
     Bytes content;
@@ -142,6 +148,7 @@ void native_add_system(lua_State *lua) {
         {"watch", watch},
         {"read", read_whole},
         {"read_start", read_start},
+        {"digest", digest_text},
         {"digest_file", digest_file},
         {"write", write_if_changed},
         {"renew_folder", renew_folder},

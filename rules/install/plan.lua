@@ -10,6 +10,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local pkg_config = require "rules.install.pkg_config"
+local sharing = require "rules.matrix.sharing"
 local programs = require "rules.programs"
 local resolve = require "rules.resolve"
 local sources = require "rules.sources"
@@ -103,7 +104,9 @@ function install.choose(context)
       return by_file[file] ~= export and by_file[file]
     end)
     for _, folder in ipairs(list.join(export.settings.includes, export.settings.system_includes)) do
-      local is_ours = path.under(context.root, folder .. "/") or path.under(context.build_dir, folder)
+      local is_ours = path.under(context.root, folder .. "/")
+        or path.under(context.build_dir, folder)
+        or path.under(sharing.root(context) or context.build_dir, folder)
       folders[#folders + 1] = is_ours and folder or nil
     end
   end

@@ -1,5 +1,6 @@
 -- The matrix and the cells that a command asks for. It needs no toolkit, compiler or library.
 local Context = require "rules.context"
+local arch = require "rules.arch"
 local description = require "lua.description"
 local fail = require "lua.fail"
 local handle = require "lua.handle"
@@ -51,8 +52,12 @@ local function lenient_services(context)
   end
   facts("cuda", { version = newest, root = "/usr/local/cuda" })
   facts("host", { version = newest, compiler = "gcc" })
+  -- The machine's default is not worth a note here, since the cells may all name their own.
+  local default = context:once("default arch", function()
+    return { arch.image("sass", "75") }
+  end)
   real.arch = or_else(real.arch, function()
-    return { "sm_75" }
+    return arch.items(default)
   end)
   real.calls.find = or_else(real.calls.find, handle.of)
   return real

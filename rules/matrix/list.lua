@@ -26,7 +26,7 @@ function formats.text(_, _, cells)
   return table.concat(list.map(cells, function(cell)
     local settings = matrix.settings(cell)
     local words = list.map(matrix.AXES, function(axis)
-      return settings[axis] and ("--%s %s"):format(axis, quote.shell(settings[axis]))
+      return cell.values[axis] and ("--%s %s"):format(axis, quote.shell(cell.values[axis].text))
     end)
     for _, name in ipairs(list.keys(settings.options or {})) do
       list.push(words, "-D " .. quote.shell(name .. "=" .. settings.options[name]))

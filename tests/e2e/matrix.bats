@@ -124,6 +124,26 @@ EOF
     assert_equal "$(stat -c %y build/cells/0/.cubuild/graph)" "$graph"
 }
 
+@test "cells share a config header only when it must be the same" {
+    write a.c <<'EOF'
+#include "early.h"
+#include "late.h"
+#include <stdio.h>
+int main(void) { printf("%d %d;", EARLY, LATE); }
+EOF
+    describe <<'EOF'
+local early = config_header { output = "early.h", values = { EARLY = option { name = "x", default = 0 } } }
+local late = config_header { output = "late.h", values = { LATE = config.arch[1]:sub(4) } }
+executable { name = "a", sources = "a.c", deps = { early, late } }
+matrix { arch = { "sm_80", "sm_90" }, options = { x = { 1, 2 } } }
+EOF
+    "$CUBUILD" matrix --build
+    assert_equal "$(for cell in build/cells/sm_*; do "$cell/bin/a"; done)" '1 80;2 80;1 90;2 90;'
+    assert_equal "$(find build -name early.h | wc -l) $(find build -name late.h | wc -l)" '2 4'
+    run -0 "$CUBUILD" matrix --build --explain
+    assert_equal "${lines[0]}" 'cubuild: nothing to do'
+}
+
 @test "cells that cannot be built are reported with the reason" {
     script future <<<'exec g++ -U__GNUC__ -D__GNUC__=99 "$@"'
     describe a.cu <<'EOF'
@@ -140,9 +160,13 @@ EOF
 @test "sm_80, sm_90 and both run cicc and ptxas once for each source and architecture" {
     spy_on_tools
     write_kernel
-    write other.cu <<<'static __global__ void other(int *out) { *out = 2; } static void *used __attribute__((used)) = (void *)other;'
+    write other.cu <<'EOF'
+#include "config.h"
+static __global__ void other(int *out) { *out = TILE; }
+static void *used __attribute__((used)) = (void *)other;
+EOF
     describe <<'EOF'
-library { name = "k", sources = "*.cu", std = "c++14" }
+library { name = "k", sources = "*.cu", std = "c++14", deps = config_header { output = "config.h", values = { TILE = 2 } } }
 matrix { arch = { "sm_80", "sm_90", both = { "sm_80", "sm_90" } } }
 EOF
     spied "$CUBUILD" matrix --build -j4

@@ -212,6 +212,19 @@ EOF
     wait_for has_ended "$(<child)"
 }
 
+@test "the standalone script picks GPUs from nvidia-smi" {
+    script bin/nvidia-smi <<<'printf "GPU-a, 8.0\nGPU-b, 10.0\n"'
+    describe <<'EOF'
+local show = { "printenv", "CUDA_VISIBLE_DEVICES" }
+test { name = "both", run = show, gpus = 2, expect = "^GPU-a,GPU-b$" }
+test { name = "new", run = show, min_arch = "sm_90", expect = "^GPU-b$" }
+test { name = "three", run = "false", gpus = 3 }
+EOF
+    generate_for ninja build --standalone
+    run -0 env -u CUDA_VISIBLE_DEVICES PATH="$PWD/bin:$PATH" ninja -C build test
+    assert_contains "$output" '2 passed, 1 skipped'
+}
+
 @test "an example's test passes on a GPU" {
     need_gpu
     copy_example vector_add
