@@ -106,6 +106,7 @@ static void judge_host_stage(Parser *parser, const Stage *stage) {
     all->keeps_lines |= flags.keeps_lines;
     all->keeps_place |= flags.keeps_place;
     all->native_cpu |= flags.native_cpu;
+    all->sanitized |= flags.sanitized;
     all->lto |= flags.lto;
     all->uses_clock |= flags.uses_clock;
     if (!all->search_flags.len) {
@@ -176,7 +177,7 @@ static void add_stage(Parser *parser, const char *line) {
     bool has_output = stage_file(&stage, ROLE_OTHER, true);
     bool has_input = stage_file(&stage, ROLE_OTHER, false);
     if ((!has_output && stage.kind != STAGE_PTXAS) ||
-        (!has_input && stage.kind != STAGE_PREPROCESS && stage.kind != STAGE_NVLINK))
+        (!has_input && stage.kind >= STAGE_CUDAFE && stage.kind <= STAGE_PTXAS))
         decline(parser, "nvcc's plan has unknown files for %s", tool_name(stage.kind));
     VEC_PUSH(parser->arena, &parser->plan.stages, stage);
 }

@@ -2,9 +2,6 @@
 #include "os/clock.h"
 #include "stages/job_state.h"
 
-/* The first toolkit whose front end takes --frandom-seed. */
-enum { SEEDS_SINCE = 1209 };
-
 static bool needs(const Step *step, const Step *earlier) {
     const Job *job = step->job;
     if (step->stage->kind == STAGE_PREPROCESS)
@@ -64,32 +61,6 @@ Step *step_preprocessor(const Step *step) {
     return NULL;
 }
 
-Strs step_argv(const Step *step) {
-    const Job *job = step->job;
-    const Stage *stage = step->stage;
-    Arena *arena = job->arena;
-    const char *tool =
-        file_find_program(arena, stage->argv.items[0], plan_variable(&job->plan, "PATH"));
-    Strs argv = {0};
-    VEC_PUSH(arena, &argv, tool ? tool : stage->argv.items[0]);
-    if (job->seed && stage->makes_module_id && job->plan.version >= SEEDS_SINCE) {
-        VEC_PUSH(arena, &argv, "--frandom-seed");
-        VEC_PUSH(arena, &argv, str_format(arena, "%u", job->seed));
-    }
-    if (job->seed && stage->kind == STAGE_HOST && job->host.lto)
-        VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", job->seed));
-    for (size_t i = 1; i < stage->argv.len; i++)
-        if (!step->id_supplied || !str_eq(stage->argv.items[i], "--gen_module_id_file"))
-            VEC_PUSH(arena, &argv, stage->argv.items[i]);
-    if (stage->kind == STAGE_HOST) {
-        /* Debug information names the intermediate files as under a plain `nvcc --keep`. */
-        const char *rest[] = {str_format(arena, "-fdebug-prefix-map=%s/=", job->keep_dir), "-MD",
-                              "-MF", path_join(arena, job->keep_dir, "host.d")};
-        strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
-    }
-    return argv;
-}
-
 static bool is_stored(const Step *step) {
     StageKind kind = step->stage->kind;
     return step->job->cache && kind >= STAGE_CUDAFE && kind <= STAGE_NVLINK;
@@ -102,8 +73,10 @@ static bool is_kept_output(const StageFile *file) {
 static void note_output(Step *step, StageFile *file, Bytes content) {
     Job *job = step->job;
     file->digest = digest_of(content);
+    /* Under -ptx cicc makes an id and does not write it, so the seed may be in it. */
     if (file->role == ROLE_MODULE_ID && job->seed)
-        job->seeded |= bytes_contain(content, str_format(job->arena, "_%08x", job->seed));
+        job->seeded |=
+            !content.len || bytes_contain(content, str_format(job->arena, "_%08x", job->seed));
 }
 
 Bytes step_pack_stub(Arena *arena, Bytes stub, const char *path) {
@@ -193,7 +166,8 @@ void step_store(Step *step) {
         Bytes content = bytes_of("");
         if (!is_kept_output(file))
             continue;
-        sound &= file_read(arena, file->path, &content, NULL);
+        sound &= file_read(arena, file->path, &content, NULL) ||
+                 (file->role == ROLE_MODULE_ID && !file_exists(file->path));
         if (file->role == ROLE_STUB)
             content = step_pack_stub(arena, content, file->path);
         note_output(step, file, content);
@@ -201,10 +175,12 @@ void step_store(Step *step) {
     }
     step->past.key = keys_choose(job, step->keys, step->said.out.len || step->said.err.len,
                                  step->stage->makes_module_id && job->seeded);
-    if (sound)
+    if (sound) {
         stage_record_store(job->cache, step->past.key, &record);
-    else
+    } else {
         job->cache = NULL;
+        job->result.declined = "the disk was full, or a stage's files changed under it";
+    }
     arena_free(arena);
 }
 
@@ -223,25 +199,6 @@ static bool find_stored(Step *step) {
     }
     arena_free(arena);
     return found;
-}
-
-/* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
- * id. Puts our seed there, and returns true when the stage must run again with that id. */
-static bool steady_module_id(Step *step) {
-    Job *job = step->job;
-    Bytes id;
-    if (!step->stage->makes_module_id || step->id_supplied || !job->seed ||
-        job->plan.version >= SEEDS_SINCE)
-        return false;
-    const char *path = stage_file(step->stage, ROLE_MODULE_ID, true)->path;
-    const char *pid = file_read(job->arena, path, &id, NULL) ? strrchr(id.data, '_') : NULL;
-    if (!pid || pid - id.data < 10 || !pid[1] || pid[1 + strspn(pid + 1, "0123456789")] ||
-        pid[-9] != '_' || strspn(pid - 8, "0123456789abcdef") != 8)
-        return false;
-    const char *steady =
-        str_format(job->arena, "%.*s_%08x", (int)(pid - 9 - id.data), id.data, job->seed);
-    step->id_supplied = file_write(path, bytes_of(steady), NULL);
-    return step->id_supplied;
 }
 
 static void fail(Step *step, int status) {
@@ -286,7 +243,7 @@ static void on_ran(void *context, const Outcome *outcome) {
     Step *step = context;
     Job *job = step->job;
     step->task = NULL;
-    if (!outcome->status && steady_module_id(step)) {
+    if (!outcome->status && step_steady_module_id(step)) {
         step_run(step);
         return;
     }
@@ -309,9 +266,7 @@ static void on_ran(void *context, const Outcome *outcome) {
 
 void step_run(Step *step) {
     Job *job = step->job;
-    Command command = {step_argv(step), .env = job->env};
-    if (step->stage->kind == STAGE_CICC && keys_hide_place(job))
-        command.cwd = "/";
+    Command command = step_command(step, step->stage->kind == STAGE_CICC && keys_hide_place(job));
     step->state = STEP_BUSY;
     step->task = pool_submit(job->session->pool, job->arena, command, step->priority, on_ran, step);
 }
