@@ -14,6 +14,8 @@ local native = require "native"
 local path = require "lua.path"
 local resolve = require "rules.resolve"
 local services = require "rules.services"
+local test = require "rules.test"
+local test_script = require "rules.test_script"
 
 local configure = {}
 
@@ -66,7 +68,7 @@ function configure.plan(request)
   local context = Context.new(request)
   description.run(context.description, services.new(context))
   context:ambient(nil)
-  if not context.description.targets[1] then
+  if not (context.description.targets[1] or context.tests[1]) then
     native.note("cubuild: " .. description.FILE .. " declares no target")
   end
   for _, declared in ipairs(context.description.targets) do
@@ -79,6 +81,10 @@ function configure.plan(request)
         native.target(generator.name, false, generator.generated)
       end
     end
+  end
+  context.planned_tests = test.plan(context)
+  if context.planned_tests[1] then
+    test_script.write(context, context.planned_tests)
   end
   install.plan(context)
   compile_commands.write(context)

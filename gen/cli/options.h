@@ -22,6 +22,14 @@ typedef struct {
     const char *prefix;
     bool no_build;
 
+    Strs gpus;
+    const char *under;
+    bool kernels, all;
+
+    const char *junit, *format, *shard;
+    Strs cells;
+    bool require_gpu, build, test;
+
     bool standalone, json, zero, types, help, version;
 } Options;
 
@@ -36,7 +44,13 @@ enum {
     TAKES_ZERO = 1 << 6,
     TAKES_TYPES = 1 << 7,
     TAKES_INSTALL = 1 << 8,
-    TAKES_DRY_RUN = 1 << 8,
+    TAKES_DRY_RUN = 1 << 9,
+    TAKES_GPU = 1 << 10,
+    TAKES_INSPECT = 1 << 11,
+    TAKES_UNDER = 1 << 12,
+    TAKES_TESTS = 1 << 13,
+    TAKES_MATRIX = 1 << 14,
+    TAKES_NO_BUILD = 1 << 15,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

@@ -10,6 +10,7 @@
 ---@field watch fun(path: string) Watches a file, which may be absent. Call it before reading.
 ---@field read fun(path: string): string?, string? The content, or nil and why. Not watched.
 ---@field read_start fun(path: string, bytes: integer): string Not watched.
+---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string? Not watched.
 ---@field write fun(path: string, text: string) Writes only on change, and watches the file.
 ---@field renew_folder fun(path: string) Empties or creates a folder inside the build folder.
@@ -20,11 +21,13 @@
 ---@field run fun(argv: string[], cwd: string?, env: string[]?): integer, string, string Status, output, errors.
 ---@field note fun(line: string) Prints to standard error.
 ---@field keep_caller fun(run: function): function Wraps `run` so that a tail call keeps its caller's line.
----@field json fun(value: any): string Keys are sorted. An empty table is an array.
+---@field json fun(value: any, one_line: boolean?): string Keys are sorted. An empty table is an array.
 ---@field rule fun(kind: RuleKind, name: string, verb: string, arguments: Arguments): integer
 ---@field action fun(action: NativeAction)
 ---@field compiles fun(batch: NativeCompiles) One action for each source.
 ---@field target fun(name: string, is_default: boolean, files: string[])
+---@field test fun(test: PlannedTest)
+---@field regex_problem fun(pattern: string): string? Why it is no POSIX extended regular expression.
 local native = {}
 
 ---@class NativeCommon
