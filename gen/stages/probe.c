@@ -41,13 +41,14 @@ static bool can_probe(const Step *step) {
            stage_file(step->stage, ROLE_STUB, true) && step_preprocessor(step);
 }
 
-/* A probe costs at least what cudafe++ does, and the first edit pays for two. */
+/* Until a probe has been timed, all we know is that it costs more than cudafe++, and that the first
+ * edit pays for two. */
 static bool pays(const Step *step, const Past *past) {
-    int64_t cost = past->probe_nanoseconds;
+    int64_t threshold = past->probe_nanoseconds * 3 / 2;
     VEC_EACH (other, step->job->steps)
         if (other->stage->kind == STAGE_CUDAFE && !past->probe_nanoseconds)
-            cost = other->past.nanoseconds;
-    return step->job->session->probe == PROBE_ALWAYS || past->nanoseconds > cost * 5 / 2;
+            threshold = other->past.nanoseconds * 5 / 2;
+    return step->job->session->probe == PROBE_ALWAYS || past->nanoseconds > threshold;
 }
 
 static Digest basis_key(Digest record_key) {
