@@ -9,6 +9,10 @@ function native.read(path)
   return native.files[path], "cannot read " .. path
 end
 
+function native.real_path(path)
+  return path
+end
+
 function native.watch() end
 
 function native.getenv() end
