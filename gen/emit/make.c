@@ -84,6 +84,15 @@ static const char *spell_name(const Writer *writer, const char *path) {
     return syntax_spell(writer->emit, &MAKE.name, path);
 }
 
+/* Make reads NAME(MEMBER) as a member of an archive, and has no escape for it. */
+static bool is_like_member(const char *path) {
+    return *path && path[strlen(path) - 1] == ')' && strchr(path, '(');
+}
+
+static bool check_not_member(const char *path, Error *err) {
+    return !is_like_member(path) || syntax_check_name(&MAKE, path, ")", err);
+}
+
 static void put_files(Writer *writer, FileIds files) {
     VEC_EACH (file, files)
         buf_printf(&writer->text, "%s%s", files.len > 2 ? " \\\n    " : " ",
@@ -247,9 +256,13 @@ static bool put_regeneration(Writer *writer, Error *err) {
     buf_puts(text, "\n# Once is enough, even when a date is in the future.\n"
                    "ifndef MAKE_RESTARTS\n.PRECIOUS: Makefile\nMakefile:");
     VEC_EACH (input, inputs) {
-        if (!syntax_check_name(&MAKE, *input, MAKE.refused_in_names, err))
+        const char *name = is_like_member(*input) && file_info(*input).is_folder
+                               ? str_format(writer->emit->arena, "%s/.", *input)
+                               : *input;
+        if (!syntax_check_name(&MAKE, name, MAKE.refused_in_names, err) ||
+            !check_not_member(name, err))
             return false;
-        buf_printf(text, " \\\n    %s", spell_name(writer, *input));
+        buf_printf(text, " \\\n    %s", spell_name(writer, name));
     }
     buf_puts(text, "\n\t@echo GEN $@\n\t$(quiet)");
     VEC_EACH (word, command) {
@@ -286,6 +299,9 @@ static bool write_with_stamps(Writer *writer, Error *err) {
 bool emit_make(const Emit *emit, Error *err) {
     if (!syntax_check_graph(emit, &MAKE, err))
         return false;
+    VEC_EACH (file, emit->graph->files)
+        if (!check_not_member(file->path, err))
+            return false;
     Writer writer = {emit, emit_begin(emit, "make"), MAKE, syntax_seeded_rules(emit),
                      .commands = ARENA_ARRAY(emit->arena, const char *, emit->graph->rules.len)};
     writer.call.shell.escape = escape_argument;

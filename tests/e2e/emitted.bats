@@ -188,6 +188,20 @@ links_long_lists() {
     [ ! -e build/Makefile ]
 }
 
+@test "make takes no name with parentheses for a member of an archive" {
+    write 'src/copy (1)/two.c' <<<'int two;'
+    build_with make
+    run -0 rebuild make
+    assert_lacks "$output" GEN
+    next_tick
+    write 'src/copy (1)/three.c' <<<'int three;'
+    rebuild make
+    assert_contains "$(nm build/lib/libparts.a)" three
+    edit cubuild.lua 's/name = "app"/&, output = "app(1)"/'
+    run -2 "$CUBUILD" gen make
+    assert_contains "$output" 'cannot take ")"'
+}
+
 @test "gen replaces only files that it wrote" {
     for pair in ninja:build.ninja make:Makefile cmake:CMakeLists.txt; do
         echo mine >"${pair#*:}"
