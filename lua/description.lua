@@ -19,8 +19,7 @@ local description = {}
 
 description.FILE = "cubuild.lua"
 
----Stands for a generator's folder. It is text, so that it can be joined to more text.
-description.OUT_DIR = "\1out_dir\1"
+description.OUT_DIR = types.OUT_DIR
 
 local MAX_SUBDIR_DEPTH = 48
 

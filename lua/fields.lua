@@ -132,7 +132,7 @@ shape("find", "cubuild.Dependency|false", "Finds an installed library, for deps.
   field("pkg_config", "strings", 'The pkg-config packages, such as "zlib >= 1.2".'),
   field("header", "strings", "The headers to find, as #include names them."),
   field("lib", "strings", 'The libraries to find, such as "nccl".'),
-  field("root", "roots", "Prefixes to search first."),
+  field("root", "roots", "The prefixes to search, in place of the usual ones."),
   field("optional", "boolean", "Return false when it is missing."),
 })
 

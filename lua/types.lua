@@ -21,6 +21,9 @@ local types = {}
 ---@type table<string, Type>
 types.all = {}
 
+---Stands for a generator's folder. It is text, so that it can be joined to more text.
+types.OUT_DIR = "\1out_dir\1"
+
 local MAX_NESTING = 64
 
 ---@param value any
@@ -109,6 +112,9 @@ local function text(value, at)
   expect(type(value) == "string", value, at, "a string")
   if value:find("[\0\r\n]") then
     fail.at(at.where, "'%s' has a line break or a zero byte in %s", at.field.name, types.describe(value))
+  elseif value:find(types.OUT_DIR, 1, true) and at.field.type ~= "command" then
+    local instead = at.field.type == "outputs" and "they are relative to it already" or "use a generator's dir"
+    fail.at(at.where, "out_dir belongs in the run of generate, not in '%s'; %s", at.field.name, instead)
   end
   return value
 end

@@ -58,6 +58,27 @@ function device_code.embedding(symbol, file)
   return "/* Written by cubuild. */\n__asm__(\n" .. table.concat(lines) .. ");\n"
 end
 
+---PTX serves later GPUs, so that of the oldest architecture serves all, unless it has a suffix.
+---@param target Resolved
+---@param images Image[]
+---@return Image
+local function oldest_ptx(target, images)
+  local ptx = arch.image("ptx", images[1].from)
+  for _, image in ipairs(ptx.suffix ~= "" and images or {}) do
+    if not (image.number == ptx.number or ptx.suffix == "f" and arch.in_family(ptx.number, image.number)) then
+      fail.at(
+        fail.field(target.where, "format"),
+        "'%s' would hold %s, which does not serve %s; "
+          .. 'use format = "fatbin", or choose one architecture with supports',
+        target.name,
+        arch.code(ptx),
+        arch.code(image)
+      )
+    end
+  end
+  return ptx
+end
+
 ---The images that a file of one format can hold.
 ---@param target Resolved
 ---@param images Image[]
@@ -67,8 +88,7 @@ local function images_for(target, images)
   if format == "fatbin" then
     return images
   elseif format ~= "cubin" then
-    -- PTX serves every later GPU, so the oldest architecture serves all that were asked for.
-    return { arch.image("ptx", images[1].from) }
+    return { oldest_ptx(target, images) }
   end
   local sass = list.filter(images, function(image)
     return image.kind == "sass"

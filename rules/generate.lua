@@ -96,6 +96,15 @@ local function stamp_of(node, outputs)
   return table.concat(parts, "\n")
 end
 
+---The stamp, even an empty one, says that the generator's folder is ours to empty.
+---@param context Context
+---@param node Generator
+---@return string stamp_file, boolean is_ours
+local function ownership(context, node)
+  local stamp_file = ("%s/.cubuild/generated/%s"):format(context.build_dir, node.name)
+  return stamp_file, native.kind(stamp_file) ~= nil or not native.glob(node.dir, "**", true)[1]
+end
+
 ---Runs the command, unless it ran with the same inputs and its outputs are as it left them.
 ---@param context Context
 ---@param node Generator
@@ -107,11 +116,10 @@ local function run_now(context, node)
   end
   spell_out(node)
   list.map(node.reads, native.watch)
-  local stamp_file = ("%s/.cubuild/generated/%s"):format(context.build_dir, node.name)
+  local stamp_file, is_ours = ownership(context, node)
   local outputs, missing = existing_outputs(node)
   if missing or native.read(stamp_file) ~= stamp_of(node, outputs) then
-    -- The stamp, even an empty one, says that the folder is ours to empty.
-    if not native.kind(stamp_file) and native.glob(node.dir, "**", true)[1] then
+    if not is_ours then
       fail.at(node.where, "%s has files that this generator did not write; remove them", node.dir)
     end
     native.write(stamp_file, "")
@@ -157,11 +165,26 @@ function generate.call(context, node)
   return handle.of(node, { dir = node.dir, outputs = list.join(node.generated) })
 end
 
+---The folder is searched for headers and installed, so it must not keep what is no longer made.
+---@param context Context
+---@param node Generator
+local function drop_old_outputs(context, node)
+  local stamp_file, is_ours = ownership(context, node)
+  local old, stamp = native.read(stamp_file), table.concat(node.outputs, "\n")
+  if old and old ~= stamp then
+    native.renew_folder(node.dir)
+  end
+  if is_ours then
+    native.write(stamp_file, stamp)
+  end
+end
+
 ---Adds the action of a generator that runs while building.
 ---@param context Context
 ---@param node Generator
 function generate.add(context, node)
   spell_out(node)
+  drop_old_outputs(context, node)
   local arguments = node.command
   if node.where.dir ~= context.root then
     local env = programs.find("env", context.root) or fail.at(node.where, "there is no env on PATH")

@@ -39,7 +39,7 @@ sources.HEADERS = list.set { "h", "hh", "hpp", "hxx", "h++", "cuh", "inl", "inc"
 ---@field order string[]
 ---@field chains table<string, Chain>
 ---@field root Chain
----@field named table<string, true> files that a group or their own name asked for
+---@field named table<string, true> files that are built even if they are a fallback
 ---@field spare table<string, true> fallbacks that are not needed
 ---@field dropped table<string, true>
 
@@ -124,16 +124,32 @@ local function provided(name, images)
   return { name .. "=1", name .. "_ARCHS=" .. table.concat(numbers, ",") }
 end
 
+---Whether the globs of a built group take fallbacks too: it says when its files are built, and is
+---not a wide glob over its own fallback.
+---@param self Picking
+---@param group Group
+---@return boolean
+local function insists(self, group)
+  if not group.fallback then
+    return group.supports ~= nil
+  end
+  local others = {}
+  mark(self, group.entries, others, true)
+  mark(self, group.fallback, others, nil)
+  return next(others) == nil
+end
+
 local place
 
 ---@param self Picking
 ---@param group Group
 ---@param outer Group[]
-local function place_group(self, group, outer)
+---@param named boolean
+local function place_group(self, group, outer, named)
   local groups = list.join(outer, { group })
   local built, images = is_built(self, groups)
   if built then
-    place(self, group.entries, groups, true)
+    place(self, group.entries, groups, named or insists(self, group))
     mark(self, group.fallback or {}, self.spare, true)
     list.push(self.groups, group)
     list.extend(self.defines, group.provides and images and provided(group.provides, images))
@@ -155,7 +171,7 @@ function place(self, entries, groups, named)
   for _, entry in ipairs(entries) do
     local is_path = type(entry) == "string"
     if not is_path and entry.entries then
-      place_group(self, entry --[[@as Group]], groups)
+      place_group(self, entry --[[@as Group]], groups, named)
     else
       local generator = is_path and self.context.generated[entry] or not is_path and entry.call and entry
       if generator and not list.has(self.generators, generator) then

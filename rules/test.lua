@@ -66,7 +66,10 @@ function test.call(context, node)
   refuse("name", first ~= node, first ~= node and "it is already declared at " .. fail.place(first.where))
   refuse("name", node.name == "" or node.name:find("%c"), "a name cannot be empty or hold a control character")
   refuse("run", node.run[1] == "", "the program's name is empty")
-  refuse("run", list.has(node.run, description.OUT_DIR), "out_dir belongs to generate; use a generator's dir")
+  for _, word in ipairs(node.run) do
+    local has_out_dir = type(word) == "string" and word:find(description.OUT_DIR, 1, true)
+    refuse("run", has_out_dir, "out_dir belongs to generate; use a generator's dir")
+  end
   refuse("skip_code", (node.skip_code or 0) > 255, "an exit status is at most 255")
   refuse("gpus", (node.gpus or 0) > 1024, "that is too many GPUs")
   refuse("gpus", number_of(node.min_arch) > 0 and node.gpus == 0, "min_arch needs a GPU, and gpus is 0")

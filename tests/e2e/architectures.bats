@@ -128,6 +128,24 @@ EOF
     assert_contains "$output" '-DNDEBUG -DSLOW -c'
 }
 
+@test "a glob in a group does not bring in a fallback, unless it is the whole group" {
+    local sources
+    for sources in '{ "k_*.cu", supports = "sm_90a", fallback = "k_plain.cu" }' \
+        '{ "*.cu", defines = "A" }, { "k_fast.cu", supports = "sm_90a", fallback = "k_plain.cu" }'; do
+        describe k_fast.cu k_plain.cu <<<"library { name = 'k', sources = { $sources } }"
+        plan --arch sm_90
+        assert_contains "$output" k_fast.cu
+        assert_lacks "$output" k_plain.cu
+        plan --arch sm_80
+        assert_contains "$output" k_plain.cu
+        assert_lacks "$output" k_fast.cu
+    done
+    describe <<<'library { name = "k", sources = { "*.cu", supports = "sm_90a", fallback = { "*.cu", defines = "SLOW" } } }'
+    plan --arch sm_90
+    assert_contains "$output" k_plain.cu
+    assert_lacks "$output" SLOW
+}
+
 @test "nothing left is an error, and so is a narrowed rdc group" {
     describe a.cu b.cu <<'EOF'
 executable { name = "app", rdc = true, sources = {

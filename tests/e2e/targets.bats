@@ -75,6 +75,16 @@ EOF
     assert_contains "$(nm build/device/k.cubin)" 'T _Z1fv'
 }
 
+@test "a PTX file that could not serve every architecture is refused" {
+    describe k.cu <<<'device_code { name = "k", sources = "k.cu", format = "ptx" }'
+    plan --arch sm_80,sm_90a
+    assert_contains "$output" code=compute_80
+    plan --arch sm_90a
+    assert_contains "$output" code=compute_90a
+    "$CUBUILD" arch sm_100a || skip "needs a toolkit with sm_100a"
+    refused 'cubuild.lua:1:' 'compute_90a, which does not serve sm_100a' -- --arch sm_90a,sm_100a
+}
+
 @test "a config header is rewritten only when its values change" {
     echo '#define SIZE @SIZE@' >size.h.in
     printf '#include "app/size.h"\n#include "flags.h"\nint main(void) { return SIZE + ON; }\n' >main.c
@@ -159,6 +169,34 @@ EOF
     plan
     assert_lacks "$(command_for obj/x/_build/gen/made/a.c.o)" SECOND
     assert_contains "$(command_for obj/x/_build/gen/made/b.c.o)" '-DSECOND -Ibuild/gen/made'
+}
+
+@test "out_dir is refused outside a generator's command" {
+    describe <<<'generate { run = "true", outputs = out_dir .. "/a.c" }'
+    refused "cubuild.lua:1: out_dir belongs in the run of generate, not in 'outputs'" relative
+    describe <<<'defaults { includes = out_dir }'
+    refused "not in 'includes'"
+    describe <<<'test { name = "t", run = { "cat", out_dir .. "/a" } }'
+    refused 'out_dir belongs to generate'
+}
+
+@test "a header that a generator no longer makes is gone, as in a fresh build" {
+    printf '#include "a.h"\nint main(void) {}\n' >main.c
+    describe <<'EOF'
+local name = option { name = "header", default = "a.h" }
+local made = generate { name = "made", run = { "touch", out_dir .. "/" .. name }, outputs = name }
+executable { name = "app", sources = "main.c", deps = made }
+EOF
+    "$CUBUILD"
+    run -1 "$CUBUILD" -D header=b.h
+    assert_contains "$output" a.h
+    "$CUBUILD" -D header=a.h
+    assert_equal "$(ls build/gen/made)" a.h
+
+    write out/gen/made/precious.txt </dev/null
+    "$CUBUILD" -B out
+    "$CUBUILD" -B out -D header=b.h made
+    [[ -e out/gen/made/precious.txt ]]
 }
 
 @test "generated files never meet the user's own" {
