@@ -246,8 +246,14 @@ bool probe_start(Step *step) {
     if (!can_probe(step) || !past || !digest_eq(past->context, step->past.context))
         return false;
     step->past.probe_nanoseconds = past->probe_nanoseconds;
-    if (job->probes == PROBES_DIFFER || !pays(step, past))
+    if (job->probes == PROBES_DIFFER)
         return false;
+    if (!pays(step, past)) {
+        /* The probe may have been timed on a busy machine, so its time fades until it is tried
+         * again. */
+        step->past.probe_nanoseconds -= past->probe_nanoseconds / 5;
+        return false;
+    }
     Probe *probe = step->probe = ARENA_NEW(job->arena, Probe);
     *probe = (Probe){step, past, may_renumber(step), .leads = job->probes == PROBES_UNTRIED};
     if (job->probes == PROBES_PENDING) {
