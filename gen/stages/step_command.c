@@ -33,29 +33,32 @@ static Strs arguments(const Step *step) {
     return argv;
 }
 
-/* Sanitizers record the paths of the files compiled, past any prefix map. So the stub is made to
- * name itself without a folder, and the rest are reached by a path that is always the same. */
-static void hide_keep_dir(const Job *job, Command *command) {
+/* The host code names the stub without a folder, and the stub itself with one. Where names are
+ * recorded, they should be one, as under a plain `nvcc --keep`. */
+static void rename_stub(const Job *job) {
     Arena *arena = job->arena;
     VEC_EACH (stage, job->plan.stages) {
         const char *path = stage->feeds_host ? stage_file(stage, ROLE_STUB, true)->path : NULL;
         Bytes stub;
-        if (path && file_read(arena, path, &stub, NULL))
-            file_replace(path,
-                         bytes_of(str_format(arena, "# 1 \"%s\"\n%s", path_base(path),
-                                             str_replace(arena, stub.data, path, path_base(path)))),
-                         NULL);
+        if (!path || !file_read(arena, path, &stub, NULL))
+            continue;
+        const char *renamed = str_replace(arena, stub.data, path, path_base(path));
+        file_replace(path, bytes_of(str_format(arena, "# 1 \"%s\"\n%s", path_base(path), renamed)),
+                     NULL);
     }
-    command->folder = job->keep_dir;
-    VEC_EACH (word, command->argv)
-        *word = str_replace(arena, *word, job->keep_dir, COMMAND_FOLDER);
 }
 
 Command step_command(const Step *step, bool at_root) {
     const Job *job = step->job;
     Command command = {arguments(step), .env = job->env};
-    if (step->stage->kind == STAGE_HOST && job->host.sanitized)
-        hide_keep_dir(job, &command);
+    if (step->stage->kind == STAGE_HOST && job->host.keeps_lines)
+        rename_stub(job);
+    /* Sanitizers record paths past any prefix map, so they get one that is always the same. */
+    if (step->stage->kind == STAGE_HOST && job->host.sanitized) {
+        command.folder = job->keep_dir;
+        VEC_EACH (word, command.argv)
+            *word = str_replace(job->arena, *word, job->keep_dir, COMMAND_FOLDER);
+    }
     if (!at_root)
         return command;
     const char *cwd = job->session->place.cwd;

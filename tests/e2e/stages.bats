@@ -36,9 +36,11 @@ setup() {
 
 @test "debug information and clang as the host compiler keep nvcc's bytes" {
     like_nvcc -c k.cu "${ONE[@]}" -g -G
+    like_nvcc -dc k.cu "${ONE[@]}" -g -O2
     need_program clang++
     like_nvcc -c k.cu "${ONE[@]}" -ccbin clang++
-    assert_equal "$(statistic misses)" 2
+    assert_equal "$(statistic commands)" 3
+    assert_contains "$("$CUBUILD" cache stats --json)" '"uncached": {}'
 }
 
 @test "-ptx, -cubin and -fatbin are staged, and a PTX-only object is cached" {
