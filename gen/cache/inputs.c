@@ -11,6 +11,10 @@ InputKind input_kind_of(FileInfo info) {
     return info.is_folder ? INPUT_FOLDER : INPUT_FILE;
 }
 
+bool input_is_outdated(const Input *input) {
+    return input->kind == INPUT_CONTENT && file_info(input->path).stamp != input->stamp;
+}
+
 bool inputs_settled(Inputs inputs) {
     VEC_EACH (input, inputs)
         if (input->stamp == STAMP_UNKNOWN)

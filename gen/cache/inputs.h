@@ -21,6 +21,8 @@ typedef struct {
 typedef VEC(Input) Inputs;
 
 InputKind input_kind_of(FileInfo info);
+/* Whether it was read, and no longer has the stamp recorded. True for STAMP_UNKNOWN. */
+bool input_is_outdated(const Input *input);
 /* Whether no input has STAMP_UNKNOWN. */
 bool inputs_settled(Inputs inputs);
 void inputs_put(Buf *buf, Inputs inputs);

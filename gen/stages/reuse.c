@@ -102,8 +102,7 @@ bool reuse_find_by_text(Job *job) {
 /* The preprocessed text is a snapshot, but these files are read later, by a stage itself. */
 static bool late_reads_hold(const Job *job, Inputs hidden) {
     VEC_EACH (input, job->trace.inputs)
-        if (input->kind == INPUT_CONTENT && !input->listed &&
-            file_info(input->path).stamp != input->stamp)
+        if (!input->listed && input_is_outdated(input))
             return false;
     return inputs_settled(hidden);
 }

@@ -150,7 +150,7 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
 
 static bool link_inputs_hold(const Job *job) {
     VEC_EACH (input, job->trace.inputs)
-        if (input->kind == INPUT_CONTENT && file_info(input->path).stamp != input->stamp)
+        if (input_is_outdated(input))
             return false;
     return true;
 }

@@ -10,8 +10,7 @@ bool verify_is_due(const Job *job) {
 
 static bool inputs_were_edited(const Job *job) {
     VEC_EACH (input, job->trace.inputs)
-        if (input->kind == INPUT_CONTENT && input->stamp != STAMP_UNKNOWN &&
-            file_info(input->path).stamp != input->stamp)
+        if (input->stamp != STAMP_UNKNOWN && input_is_outdated(input))
             return true;
     return false;
 }
