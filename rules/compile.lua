@@ -18,6 +18,24 @@ local function position_flags(target)
   return target.call == "executable" and {} or { "-fPIC" }
 end
 
+---Macros and header folders, as gcc and clang take them.
+---@param settings Settings
+---@param toolkit_includes string[]
+---@return string[]
+function compile.preprocessor_flags(settings, toolkit_includes)
+  local flags = {}
+  for _, define in ipairs(settings.defines) do
+    list.push(flags, "-D" .. define)
+  end
+  for _, folder in ipairs(settings.includes) do
+    list.push(flags, "-I" .. folder)
+  end
+  for _, folder in ipairs(list.unique(list.join(settings.system_includes, toolkit_includes))) do
+    list.push(flags, "-isystem", folder)
+  end
+  return flags
+end
+
 ---Everything of a C or C++ compile but its files.
 ---@param context Context
 ---@param target Resolved
@@ -30,16 +48,8 @@ function compile.host_command(context, target, unit)
   local command = list.join({ compiler.path }, compiler.flags, { standard and "-std=" .. standard or nil })
   list.extend(command, position_flags(target))
   list.extend(command, is_c and settings.c_flags or settings.cxx_flags)
-  for _, define in ipairs(settings.defines) do
-    list.push(command, "-D" .. define)
-  end
-  for _, folder in ipairs(settings.includes) do
-    list.push(command, "-I" .. folder)
-  end
   local kit = target.uses_cuda and toolkit.host_includes(context:toolkit()) or {}
-  for _, folder in ipairs(list.unique(list.join(settings.system_includes, kit))) do
-    list.push(command, "-isystem", folder)
-  end
+  list.extend(command, compile.preprocessor_flags(settings, kit))
   return list.push(command, "-c")
 end
 

@@ -78,15 +78,7 @@ local function cuda_command(context, unit)
   list.extend(command, unit.rdc and { "-fgpu-rdc" } or nil)
   list.extend(command, parser_flags(settings.host_flags, false))
   list.extend(command, parser_flags(settings.cuda_flags, true))
-  for _, define in ipairs(settings.defines) do
-    list.push(command, "-D" .. define)
-  end
-  for _, folder in ipairs(settings.includes) do
-    list.push(command, "-I" .. folder)
-  end
-  for _, folder in ipairs(list.unique(list.join(settings.system_includes, toolkit.host_includes(kit)))) do
-    list.push(command, "-isystem", folder)
-  end
+  list.extend(command, compile.preprocessor_flags(settings, toolkit.host_includes(kit)))
   return list.push(command, "-idirafter", stand_ins(context), "-c")
 end
 
