@@ -9,7 +9,9 @@ permissions:
 
 env:
   CUBUILD_TARBALL: ${{ vars.CUBUILD_TARBALL }}
-  LIBRARIES_TO_INSTALL: liblua5.4-dev libuv1-dev libjansson-dev libxxhash-dev libzstd-dev liblz4-dev
+  LIBRARIES_TO_INSTALL: >-
+    liblua5.4-dev libuv1-dev libjansson-dev libxxhash-dev libzstd-dev liblz4-dev
+    libcurl4-openssl-dev
 
 jobs:
   list:
