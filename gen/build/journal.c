@@ -147,6 +147,19 @@ static void put_member(Buf *buf, Member member) {
         put_word(buf, member.stamp);
 }
 
+Strs journal_contents(const Journal *journal, Arena *arena, const Record *record) {
+    Strs paths = {0};
+    VEC_EACH (id, record->sets) {
+        Reader reader = {.rest = journal->sets.items[*id].encoded};
+        Member folder, member;
+        bool has_folder = next_member(journal, &reader, &folder);
+        while (has_folder && next_member(journal, &reader, &member))
+            if (member.kind == INPUT_CONTENT)
+                VEC_PUSH(arena, &paths, journal->paths.items[member.path].path);
+    }
+    return paths;
+}
+
 static const char *check_set(Journal *journal, Bytes encoded) {
     Reader reader = {.rest = encoded};
     Member folder, member;

@@ -22,6 +22,8 @@ void journal_close(Journal *journal);
 const Record *journal_find(const Journal *journal, const char *output);
 /* Every output that has a record. */
 Strs journal_outputs(const Journal *journal);
+/* The files whose content the record depends on, its outputs too. One may be there twice. */
+Strs journal_contents(const Journal *journal, Arena *arena, const Record *record);
 /* Why the record's files are no longer as they were, or NULL. Each file is looked at once until
  * journal_forget_disk. */
 const char *journal_first_change(Journal *journal, const Record *record);
