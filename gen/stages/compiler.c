@@ -76,29 +76,109 @@ const Compiler *compiler_ask(Arena *arena, Map *known, const char *program, Strs
     return entry->pointer;
 }
 
-static bool is_wrapper(Arena *arena, const char *program) {
+static bool is_wrapper(Arena *arena, const char *program, const char *own_names) {
     const char *real = file_real_path(arena, program), *name = real ? path_base(real) : "";
     FILE *file = fopen(program, "re");
     bool script = file && fgetc(file) == '#';
     if (file)
         fclose(file);
-    return script || !(strstr(name, "gcc") || strstr(name, "g++") || strstr(name, "clang"));
+    Strs names = str_split(arena, own_names, " ");
+    VEC_EACH (own, names)
+        if (strstr(name, *own))
+            return script;
+    return true;
 }
 
-Digest compiler_unwrap(Arena *arena, Map *known, const char *program, const char *cwd) {
-    Digest *digest = map_get(known, program);
+/* How to make a driver print the commands that it would run, and run none. */
+typedef struct {
+    const char *own_names; /* a driver that is no wrapper has one of these in its name */
+    const char *flags;
+    const char *mark; /* starts the line of each command */
+} Question;
+
+static const Question COMPILING = {"gcc g++ clang", "-### -S -xc++ /dev/null -o /dev/null", " "};
+static const Question LINKING = {"gcc g++ clang", "-### /dev/null -o /dev/null", " "};
+/* Without --keep, the names of its files would hold a process id. */
+static const Question PLANNING = {"nvcc", "--keep --dryrun -c -x cu /dev/null", "#$ "};
+
+static void add_command(Arena *arena, Digest *digest, const char *line) {
+    /* nvcc's variables hold all of PATH, and gcc gives its linker a temporary file. */
+    if (line[strcspn(line, "= ")] == '=')
+        return;
+    Strs words = str_split(arena, line, " ");
+    VEC_EACH (word, words)
+        if (!strstr(*word, "-fresolution="))
+            digest_add_str(digest, *word);
+}
+
+static Digest unwrap(Arena *arena, Map *known, const Question *question, const char *program,
+                     const char *host, const char *cwd) {
+    const char *key = str_format(arena, "%s\n%s\n%s", question->flags, program, host ? host : "");
+    Digest *digest = map_get(known, key);
     if (digest)
         return *digest;
     digest = ARENA_NEW(arena, Digest);
-    map_put(arena, known, str_copy(arena, program), NULL)->pointer = digest;
-    if (is_wrapper(arena, program)) {
-        const char *argv[] = {program, "-###", "-S", "-xc++", "/dev/null", "-o", "/dev/null"};
-        Outcome outcome =
-            process_run(arena, &(Command){{argv, COUNT(argv), 0}, .one_stream = true});
-        Strs lines = str_split(arena, str_replace(arena, outcome.out.data, cwd, "."), "\n");
-        VEC_EACH (line, lines)
-            if (**line == ' ')
-                digest_add_str(digest, *line);
-    }
+    map_put(arena, known, key, NULL)->pointer = digest;
+    if (!is_wrapper(arena, program, question->own_names))
+        return *digest;
+    Command command = {.one_stream = true};
+    VEC_PUSH(arena, &command.argv, program);
+    strs_append(arena, &command.argv, str_split(arena, question->flags, " "));
+    if (host)
+        VEC_PUSH(arena, &command.argv, str_format(arena, "-ccbin=%s", host));
+    /* nvcc pastes this folder's name into a shell line. */
+    VEC_PUSH(arena, &command.env, "TMPDIR=/tmp");
+    const char *answer = process_run(arena, &command).out.data;
+    Strs lines = str_split(arena, str_replace(arena, answer, cwd, "."), "\n");
+    VEC_EACH (line, lines)
+        if (str_starts(*line, question->mark))
+            add_command(arena, digest, *line + strlen(question->mark));
     return *digest;
+}
+
+Digest compiler_unwrap(Arena *arena, Map *known, const char *program, const char *cwd) {
+    return unwrap(arena, known, &COMPILING, program, NULL, cwd);
+}
+
+Digest compiler_unwrap_nvcc(Arena *arena, Map *known, const char *nvcc, const char *host,
+                            const char *cwd) {
+    return unwrap(arena, known, &PLANNING, nvcc, host, cwd);
+}
+
+static void add_if_set(Digest *digest, Digest part) {
+    if (digest_is_set(part))
+        digest_add(digest, part);
+}
+
+static void add_variable_if_set(Digest *digest, const char *name) {
+    if (!env_get(name))
+        return;
+    digest_add_str(digest, name);
+    digest_add_str(digest, env_get(name));
+}
+
+static const char *host_compiler_of(const Rule *rule) {
+    for (size_t i = 1; i + 1 < rule->args.len; i++)
+        if (rule->args.items[i].kind == ARG_TEXT && str_eq(rule->args.items[i].text, "-ccbin"))
+            return rule->args.items[i + 1].text;
+    return NULL;
+}
+
+void compiler_add_steering(Arena *arena, Map *known, const Rule *rule, const char *cwd,
+                           Digest *digest) {
+    if (!rule->args.len || rule->args.items[0].kind != ARG_TEXT)
+        return;
+    const char *program = rule->args.items[0].text;
+    if (rule->kind == RULE_HOST) {
+        add_if_set(digest, compiler_unwrap(arena, known, program, cwd));
+    } else if (rule->kind == RULE_LINK) {
+        add_if_set(digest, unwrap(arena, known, &LINKING, program, NULL, cwd));
+        add_variable_if_set(digest, "LIBRARY_PATH");
+        add_variable_if_set(digest, "LD_RUN_PATH");
+    } else if (rule->kind == RULE_CUDA || rule->kind == RULE_DEVICE_LINK) {
+        const char *host = host_compiler_of(rule);
+        add_if_set(digest, compiler_unwrap_nvcc(arena, known, program, host, cwd));
+        if (host)
+            add_if_set(digest, compiler_unwrap(arena, known, host, cwd));
+    }
 }

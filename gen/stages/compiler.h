@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/map.h"
 #include "base/str.h"
+#include "graph/graph.h"
 
 typedef struct {
     bool answered;
@@ -20,5 +21,12 @@ const Compiler *compiler_ask(Arena *arena, Map *known, const char *program, Strs
 /* A wrapper around the compiler can take flags, or the compiler itself, from any variable. For one
  * this is a digest of the command that it would run now. Unset for gcc or clang itself. */
 Digest compiler_unwrap(Arena *arena, Map *known, const char *program, const char *cwd);
+/* The same for a wrapper around nvcc. `host` is its -ccbin, or NULL. */
+Digest compiler_unwrap_nvcc(Arena *arena, Map *known, const char *nvcc, const char *host,
+                            const char *cwd);
+/* Adds what variables make of a rule's wrappers, and of its link. With no wrapper and no such
+ * variable, starts no process and leaves `digest` as it is. */
+void compiler_add_steering(Arena *arena, Map *known, const Rule *rule, const char *cwd,
+                           Digest *digest);
 
 #endif
