@@ -7,6 +7,16 @@
 
 enum { BLOCK_SIZE = 32 * 1024 };
 
+/* AddressSanitizer sees an overrun only at the end of a block, so under it none is shared. */
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define SHARES_BLOCK(size) false
+#else
+#define SHARES_BLOCK(size) ((size) <= BLOCK_SIZE / 4)
+#endif
+
 typedef struct Block {
     struct Block *next;
     max_align_t data[];
@@ -28,7 +38,7 @@ static void *allocate(size_t size) {
 }
 
 static char *add_block(Arena *arena, size_t size) {
-    Block *block = allocate(sizeof(Block) + size);
+    Block *block = allocate(size < SIZE_MAX - sizeof(Block) ? sizeof(Block) + size : SIZE_MAX);
     block->next = arena->blocks;
     arena->blocks = block;
     return (char *)block->data;
@@ -50,7 +60,7 @@ void arena_free(Arena *arena) {
 }
 
 void *arena_alloc(Arena *arena, size_t size) {
-    if (size > BLOCK_SIZE / 4)
+    if (!SHARES_BLOCK(size))
         return add_block(arena, size);
     size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->free || size > arena->left) {
