@@ -2,13 +2,13 @@
  * entries back to back, each an EntryHeader, optional fields up to `header_size`, and the data. */
 #include "fatbin/image.h"
 
+#include "base/frame.h"
 #include "fatbin/container.h"
 
 #include <limits.h>
 #include <lz4.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <zstd.h>
 
 typedef struct {
     char magic[4];
@@ -124,30 +124,20 @@ bool image_is_readable(const Image *image) {
     return image->kind <= IMAGE_PTX && !image->scrambled && image->packing != PACKING_OTHER;
 }
 
-/* A damaged size must not make us ask for gigabytes. */
-static bool size_is_plausible(const Image *image) {
-    if (image->packing == PACKING_LZ4)
-        return image->size <= INT_MAX && image->stored.len <= INT_MAX &&
-               image->size / 256 <= image->stored.len;
-    unsigned long long framed = ZSTD_getFrameContentSize(image->stored.data, image->stored.len);
-    return framed == image->size || framed == ZSTD_CONTENTSIZE_UNKNOWN;
+static bool unpack_lz4(Arena *arena, Bytes stored, uint64_t size, Bytes *content) {
+    /* LZ4 cannot pack tighter, and a damaged size must not make us ask for gigabytes. */
+    if (size > INT_MAX || stored.len > INT_MAX || size / 256 > stored.len)
+        return false;
+    char *data = arena_alloc(arena, size);
+    *content = (Bytes){data, size};
+    return LZ4_decompress_safe(stored.data, data, (int)stored.len, (int)size) == (int)size;
 }
 
 bool image_unpack(Arena *arena, const Image *image, Bytes *content) {
-    Bytes stored = image->stored;
-    *content = stored;
-    if (image->packing) {
-        if (!size_is_plausible(image))
-            return false;
-        char *data = arena_alloc(arena, image->size);
-        size_t len =
-            image->packing == PACKING_ZSTD
-                ? ZSTD_decompress(data, image->size, stored.data, stored.len)
-                : (size_t)LZ4_decompress_safe(stored.data, data, (int)stored.len, (int)image->size);
-        if (len != image->size)
-            return false;
-        *content = (Bytes){data, len};
-    }
+    *content = image->stored;
+    if (image->packing && !(image->packing == PACKING_ZSTD ? frame_unpack : unpack_lz4)(
+                              arena, image->stored, image->size, content))
+        return false;
     if (image->kind == IMAGE_PTX)
         content->len = strnlen(content->data, content->len);
     return true;

@@ -1,10 +1,13 @@
 #include "unit.h"
 
 #include "base/codec.h"
+#include "base/frame.h"
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/units.h"
 #include "os/glob.h"
+
+#include <zstd.h>
 
 TEST(paths_are_cleaned_and_related) {
     assert_string_equal(path_clean(arena, "/a/./b//../c/"), "/a/c");
@@ -57,8 +60,22 @@ TEST(globs_are_sorted_and_skip_build_folders) {
     assert_false(glob_match("*.h", "a/z.h"));
 }
 
+TEST(a_frame_s_size_is_not_trusted) {
+    enum { SIZE = 3 << 20 };
+    char packed[1024];
+    Bytes content, zeros = {arena_alloc(arena, SIZE), SIZE};
+    Bytes frame = {packed, ZSTD_compress(packed, sizeof packed, zeros.data, zeros.len, 1)};
+    assert_true(frame_unpack(arena, frame, SIZE, &content) && bytes_eq(content, zeros));
+    const uint64_t wrong[] = {0, SIZE - 1, SIZE + 1, UINT64_C(1) << 60, UINT64_MAX - 1, UINT64_MAX};
+    for (size_t i = 0; i < COUNT(wrong); i++)
+        assert_false(frame_unpack(arena, frame, wrong[i], &content));
+    for (frame.len--; frame.len; frame.len--)
+        assert_false(frame_unpack(arena, frame, SIZE, &content));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {ENTRY(paths_are_cleaned_and_related),
+    const struct CMUnitTest tests[] = {ENTRY(a_frame_s_size_is_not_trusted),
+                                       ENTRY(paths_are_cleaned_and_related),
                                        ENTRY(shell_words_survive_quoting),
                                        ENTRY(a_line_that_needs_a_shell_is_refused),
                                        ENTRY(a_sealed_file_shows_any_damage),
