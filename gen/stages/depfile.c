@@ -20,10 +20,30 @@ static bool ends_name(const char *at, DepfileStyle style) {
     return *at == ' ' && (style == DEPFILE_ESCAPED || is_continuation(at + 1));
 }
 
-static bool is_escape(const char *at, DepfileStyle style) {
-    if (at[0] == '\\' && (at[1] == ' ' || at[1] == '\t'))
-        return true;
-    return style == DEPFILE_ESCAPED && (str_starts(at, "\\#") || str_starts(at, "$$"));
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+/* Before a blank, gcc and clang double each backslash. Elsewhere one stands for itself. */
+static const char *take_backslashes(const char *at, Buf *name) {
+    size_t count = strspn(at, "\\");
+    char next = at[count];
+    if (is_blank(next)) {
+        buf_add(name, at, count / 2);
+        buf_add(name, &next, count % 2);
+        return at + count + count % 2;
+    }
+    buf_add(name, at, count - (next == '#' || next == '\n'));
+    return at + count - (next == '\n');
+}
+
+/* Returns where it stopped reading. */
+static const char *take_part(const char *at, DepfileStyle style, Buf *name) {
+    if (style == DEPFILE_ESCAPED && *at == '\\')
+        return take_backslashes(at, name);
+    at += style == DEPFILE_ESCAPED ? str_starts(at, "$$") : *at == '\\' && is_blank(at[1]);
+    buf_putc(name, *at);
+    return at + 1;
 }
 
 Strs depfile_parse(Arena *arena, Bytes text, DepfileStyle style) {
@@ -35,22 +55,28 @@ Strs depfile_parse(Arena *arena, Bytes text, DepfileStyle style) {
             continue;
         }
         Buf name = buf_new(arena);
-        for (; !ends_name(at, style); at++) {
-            at += is_escape(at, style);
-            buf_putc(&name, *at);
-        }
+        while (!ends_name(at, style))
+            at = take_part(at, style, &name);
         VEC_PUSH(arena, &names, name.data);
     }
     return names;
 }
 
 static const char *escape(Arena *arena, const char *path, DepfileStyle style) {
-    if (!strpbrk(path, " #$"))
+    if (!strpbrk(path, " \t#$"))
         return path;
-    path = str_replace(arena, path, " ", "\\ ");
     if (style == DEPFILE_NVCC)
-        return path;
-    return str_replace(arena, str_replace(arena, path, "#", "\\#"), "$", "$$");
+        return str_replace(arena, path, " ", "\\ ");
+    Buf text = buf_new(arena);
+    for (size_t backslashes = 0; *path; path++) {
+        if (is_blank(*path))
+            buf_add(&text, path - backslashes, backslashes);
+        if (strchr(" \t#$", *path))
+            buf_putc(&text, *path == '$' ? '$' : '\\');
+        buf_putc(&text, *path);
+        backslashes = *path == '\\' ? backslashes + 1 : 0;
+    }
+    return text.data;
 }
 
 Bytes depfile_render(Arena *arena, const DepfileRequest *request, Inputs inputs, DepfileStyle style,

@@ -76,7 +76,10 @@ Args args_of_host(Arena *arena, const Place *place, Strs argv, HostFlags *flags)
     for (size_t at = 1; at < argv.len; at++) {
         const char *word = argv.items[at];
         bool takes_path = str_among(word, TAKE_PATH);
-        if ((takes_path || str_among(word, TAKE_VALUE)) && at + 1 < argv.len) {
+        bool takes_value = takes_path || str_among(word, TAKE_VALUE);
+        if (takes_value && at + 1 == argv.len) {
+            args_decline(arena, &args, "%s lacks its value", word);
+        } else if (takes_value) {
             const char *value = argv.items[++at];
             take_value(arena, word, takes_path ? place_rebase(arena, place, value) : value, &args,
                        flags);

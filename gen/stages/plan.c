@@ -80,6 +80,9 @@ static void add_file(Parser *parser, Stage *stage, size_t arg, const char *start
                       : file->role || str_among(option, "-o -olto --gen_c_file_name --create=* "
                                                         "--embedded-fatbin=* "
                                                         "--register-link-binaries=*");
+    const char *name = str_after(file->path, parser->keep);
+    if (!name || str_among(path_clean(parser->arena, name), ". .. ../* /*"))
+        decline(parser, "nvcc's plan has an odd path for %s", tool_name(stage->kind));
     StageFile *made = map_get(&parser->outputs, file->path);
     if (output && made && str_starts(option, "--register-link-binaries=")) {
         /* Every nvlink names this file, and leaves it alone if it exists: the first one's counts.
@@ -177,6 +180,7 @@ static void add_stage(Parser *parser, const char *line) {
     bool has_output = stage_file(&stage, ROLE_OTHER, true);
     bool has_input = stage_file(&stage, ROLE_OTHER, false);
     if ((!has_output && stage.kind != STAGE_PTXAS) ||
+        (stage.makes_module_id && !stage_file(&stage, ROLE_MODULE_ID, true)) ||
         (!has_input && stage.kind >= STAGE_CUDAFE && stage.kind <= STAGE_PTXAS))
         decline(parser, "nvcc's plan has unknown files for %s", tool_name(stage.kind));
     VEC_PUSH(parser->arena, &parser->plan.stages, stage);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#define BLANKS " \t\r\\\n"
+#define BLANKS " \t\f\v"
 
 bool scan_names_clock(Bytes text) {
     return bytes_contain(text, "__TIME__") || bytes_contain(text, "__DATE__") ||
@@ -67,20 +67,59 @@ static void scan_directive(Arena *arena, Scan *scan, char *line) {
         scan->unseen_read = "it uses #embed";
 }
 
-static void scan_directives(Arena *arena, Scan *scan, Bytes text) {
-    Buf directive = buf_new(arena);
-    for (Bytes line; bytes_next_line(&text, &line);) {
-        const char *at = line.data, *end = line.data + line.len;
-        while (at < end && (*at == ' ' || *at == '\t'))
+static bool starts_with(const char *at, const char *end, const char *text) {
+    return (size_t)(end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
+}
+
+/* Only blanks and comments may stand before a directive on its line. */
+static bool may_start_directive(const char *start, const char *at) {
+    while (at > start && strchr(BLANKS, at[-1]))
+        at--;
+    return at == start || at[-1] == '\n' || at[-1] == '\r' ||
+           (at - start >= 2 && starts_with(at - 2, at, "*/"));
+}
+
+/* Past the end of a line that a backslash at `at` continues, or NULL. */
+static const char *skip_splice(const char *at, const char *end) {
+    if (*at++ != '\\')
+        return NULL;
+    while (at < end && (*at == ' ' || *at == '\t'))
+        at++;
+    at += starts_with(at, end, "\r\n");
+    return at < end && (*at == '\n' || *at == '\r') ? at + 1 : NULL;
+}
+
+/* Joins a directive's lines and drops its block comments. Returns where to look for the next one:
+ * at the first comment, since what only looks like one must hide nothing. */
+static const char *read_directive(const char *at, const char *end, Buf *directive) {
+    const char *comment = NULL, *copied = at;
+    for (directive->len = 0; at < end && *at != '\n' && *at != '\r';) {
+        bool opens = *at == '/' && starts_with(at, end, "/*");
+        const char *past =
+            opens ? memmem(at + 2, (size_t)(end - at - 2), "*/", 2) : skip_splice(at, end);
+        if (!past) {
             at++;
-        if (at == end || *at != '#')
             continue;
-        directive.len = 0;
-        buf_add(&directive, at + 1, (size_t)(end - at - 1));
-        while ((str_ends(directive.data, "\\\n") || str_ends(directive.data, "\\\r\n")) &&
-               bytes_next_line(&text, &line))
-            buf_add(&directive, line.data, line.len);
-        scan_directive(arena, scan, directive.data);
+        }
+        buf_add(directive, copied, (size_t)(at - copied));
+        buf_puts(directive, opens ? " " : "");
+        comment = opens && !comment ? at : comment;
+        copied = at = opens ? past + 2 : past;
+    }
+    buf_add(directive, copied, (size_t)(at - copied));
+    return comment ? comment : at;
+}
+
+static void scan_directives(Arena *arena, Scan *scan, Bytes text, const char *mark) {
+    Buf directive = buf_new(arena);
+    const char *at = text.data, *end = text.data + text.len;
+    while (at < end && (at = memmem(at, (size_t)(end - at), mark, strlen(mark)))) {
+        bool starts = may_start_directive(text.data, at);
+        at += strlen(mark);
+        if (starts) {
+            at = read_directive(at, end, &directive);
+            scan_directive(arena, scan, directive.data);
+        }
     }
 }
 
@@ -107,7 +146,8 @@ Scan scan_source(Arena *arena, Bytes text) {
     Scan scan = {.uses_clock = scan_names_clock(text)};
     if (text.len >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
         text = (Bytes){text.data + 3, text.len - 3};
-    scan_directives(arena, &scan, text);
+    scan_directives(arena, &scan, text, "#");
+    scan_directives(arena, &scan, text, "%:");
     scan_assembler(arena, &scan, text, ".incbin");
     scan_assembler(arena, &scan, text, ".include");
     return scan;

@@ -18,10 +18,11 @@ static bool is_word(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '$' || (c & 0x80);
 }
 
+/* NULL when the quote is not closed. */
 static const char *skip_quoted(const char *at, const char *end) {
     for (char quote = *at++; at < end && *at != quote; at++)
         at += *at == '\\' && at + 1 < end;
-    return at < end ? at + 1 : end;
+    return at < end ? at + 1 : NULL;
 }
 
 /* Skips a name or a number. After a raw string's prefix, also enters that string. */
@@ -45,7 +46,7 @@ static const char *skip_word(Walk *walk, const char *at, const char *end) {
 
 static void follow_raw_strings(Walk *walk, Bytes line) {
     const char *at = line.data, *end = at + line.len;
-    while (at < end) {
+    while (at && at < end) {
         if (*walk->raw_end) {
             at = memmem(at, (size_t)(end - at), walk->raw_end, strlen(walk->raw_end));
             if (!at)
@@ -85,14 +86,14 @@ static void put_marker(Walk *walk, const char *step) {
 /* False when the line is no marker. One that only gives a line number is dropped. */
 static bool take_marker(Walk *walk, Bytes line) {
     const char *end = line.data + line.len, *open = memchr(line.data, '"', line.len);
+    const char *flags = open ? skip_quoted(open, end) : NULL;
     if (line.len < 4 || line.data[0] != '#' || line.data[1] != ' ' ||
-        !isdigit((unsigned char)line.data[2]) || !open)
+        !isdigit((unsigned char)line.data[2]) || !flags)
         return false;
-    const char *flags = skip_quoted(open, end);
     size_t flags_len = (size_t)(end - flags);
     Bytes file = {open, (size_t)(flags - open)};
     bool enters = memchr(flags, '1', flags_len), leaves = memchr(flags, '2', flags_len);
-    bool system = memchr(flags, '3', flags_len), extern_c = memchr(flags, '4', flags_len);
+    bool system = memchr(flags, '3', flags_len), extern_c = system && memchr(flags, '4', flags_len);
     bool changes = enters || leaves || system != walk->system || extern_c != walk->extern_c ||
                    !bytes_eq(file, walk->file);
     walk->file = file;

@@ -46,9 +46,27 @@ TEST(a_scan_finds_lookups_and_hazards) {
     assert_non_null(scan_source(arena, bytes_of("asm(\".incbin \\\"\" NAME);")).unseen_read);
 }
 
+TEST(a_scan_finds_a_directive_however_it_is_spelled) {
+    const char *texts[] = {"/* why */ #include <a.h>\n",
+                           "/* why\n */ # /**/ include /* this */ <a.h>",
+                           "\f%:include <a.h>\n",
+                           "#inc\\\nlude <a\\ \r\n.h>\n",
+                           "#pragma once\r#include <a.h>\r",
+                           "#if 0 /* or\n else */ || __has_include(<a.h>)\n",
+                           "#define GLOB \"/*\"\n#include <a.h> /* why */\n"};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        Scan scan = scan_source(arena, bytes_of(texts[i]));
+        assert_int_equal(scan.lookups.len, 1);
+        assert_string_equal(scan.lookups.items[0].name, "a.h");
+    }
+}
+
 TEST(depfiles_are_read_in_both_styles) {
     const char *gcc = "c:/o.o: a\\ b.h \\\n c\\#$$.h d.h\n\nd.h:\n";
     assert_list(depfile_parse(arena, bytes_of(gcc), DEPFILE_ESCAPED), "a b.h|c#$.h|d.h");
+    gcc = "o.o: a\\\\\\ b.h c\\\\#d.h e\\f.h g\\\th.h\n";
+    assert_list(depfile_parse(arena, bytes_of(gcc), DEPFILE_ESCAPED),
+                "a\\ b.h|c\\#d.h|e\\f.h|g\th.h");
     const char *nvcc = "my o.o : a\\ b.h \\\n    c#$$.h\n";
     assert_list(depfile_parse(arena, bytes_of(nvcc), DEPFILE_NVCC), "a b.h|c#$$.h");
 }
@@ -115,6 +133,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {ENTRY(loose_text_drops_only_line_numbers_and_blank_lines),
                                        ENTRY(headers_are_those_that_were_entered),
                                        ENTRY(a_scan_finds_lookups_and_hazards),
+                                       ENTRY(a_scan_finds_a_directive_however_it_is_spelled),
                                        ENTRY(depfiles_are_read_in_both_styles),
                                        ENTRY(nvcc_arguments_are_taken_apart_and_rebased),
                                        ENTRY(commands_that_cannot_be_staged_are_declined),
