@@ -1,0 +1,38 @@
+/* The output of `nvcc --dryrun --keep --keep-dir /K`. A plan that is not declined must have all
+ * that the steps take for granted. */
+#include "fuzz.h"
+
+#include "base/path.h"
+#include "base/shell.h"
+#include "stages/plan.h"
+
+static void check_files(Arena *arena, const Stage *stage, size_t index) {
+    VEC_EACH (each, stage->files) {
+        const StageFile *file = *each;
+        REQUIRE(file->stage == index && file->arg < stage->argv.len);
+        REQUIRE(strstr(stage->argv.items[file->arg], file->path));
+        const char *name = path_under(path_clean(arena, file->path), "/K");
+        REQUIRE(name && *name);
+        REQUIRE(!file->source || file->source->stage < index);
+    }
+    REQUIRE(stage->kind == STAGE_PTXAS || stage_file(stage, ROLE_OTHER, true));
+    REQUIRE(!stage->makes_module_id || stage_file(stage, ROLE_MODULE_ID, true));
+    REQUIRE(!stage->feeds_host || stage_file(stage, ROLE_STUB, true));
+    if (stage->kind >= STAGE_CUDAFE && stage->kind <= STAGE_PTXAS)
+        REQUIRE(stage_file(stage, ROLE_OTHER, false));
+}
+
+static void run(Arena *arena, Bytes input) {
+    Plan plan = plan_parse(arena, fuzz_take_text(arena, &input), "/K");
+    REQUIRE(plan.declined || plan.stages.len);
+    for (size_t i = 0; i < plan.stages.len; i++) {
+        const Stage *stage = &plan.stages.items[i];
+        Strs words = {0};
+        REQUIRE(shell_split(arena, shell_join(arena, stage->argv), &words));
+        REQUIRE(fuzz_same_strs(words, stage->argv));
+        if (!plan.declined)
+            check_files(arena, stage, i);
+    }
+}
+
+const FuzzTarget FUZZ_PLAN = {"plan", run, NULL};
