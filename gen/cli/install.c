@@ -28,6 +28,7 @@ typedef struct {
     Arena *arena;
     const char *prefix; /* with DESTDIR */
     const char *header_extensions;
+    const char *package; /* a file that every prefix with our headers has, or NULL */
     VEC(Copy) copies;
     Map sources; /* by destination */
 } Installation;
@@ -62,6 +63,17 @@ static bool add_copy(Installation *installation, Copy copy, Error *err) {
     return true;
 }
 
+/* Whether `file` is in the include/ of another prefix of this project, somewhere below `folder`. */
+static bool was_installed(const Installation *installation, const char *folder, const char *file) {
+    Arena *arena = installation->arena;
+    const char *at = file + strlen(folder);
+    while (installation->package && (at = strstr(at + 1, "/include/")))
+        if (file_exists(path_join(arena, arena_copy(arena, file, (size_t)(at - file)),
+                                  installation->package)))
+            return true;
+    return false;
+}
+
 static bool add_headers(Installation *installation, Copy folder, Error *err) {
     Arena *arena = installation->arena;
     const char *installed = path_join(arena, installation->prefix, folder.destination);
@@ -70,7 +82,8 @@ static bool add_headers(Installation *installation, Copy folder, Error *err) {
         const char *extension = path_extension(*file);
         bool is_header = str_eq(folder.kind, "folder") ||
                          (*extension && str_among(extension + 1, installation->header_extensions));
-        if (!is_header || path_under(*file, installed))
+        if (!is_header || path_under(*file, installed) ||
+            was_installed(installation, folder.source, *file))
             continue;
         const char *name = path_join(arena, folder.destination, path_under(*file, folder.source));
         if (!add_copy(installation, (Copy){"file", *file, name}, err))
@@ -112,6 +125,9 @@ static bool copy_all(Arena *arena, const Options *options, Error *err) {
         return false;
     Installation installation = {arena, full_prefix(arena, options),
                                  .header_extensions = fields.items[1]};
+    for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS)
+        if (str_starts(fields.items[at + 2], "lib/cmake/") && !installation.package)
+            installation.package = fields.items[at + 2];
     for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS) {
         Copy copy = {fields.items[at], fields.items[at + 1], fields.items[at + 2]};
         if (!(str_among(copy.kind, "folder headers") ? add_headers : add_copy)(&installation, copy,

@@ -19,6 +19,7 @@ void native_add_system(lua_State *lua);
 void native_add_graph(lua_State *lua);
 void native_add_json(lua_State *lua);
 void native_add_tests(lua_State *lua);
+void native_add_device_code(lua_State *lua);
 
 static inline Native *native_of(lua_State *lua) {
     return *(Native **)lua_getextraspace(lua);

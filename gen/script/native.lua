@@ -28,6 +28,7 @@
 ---@field target fun(name: string, is_default: boolean, files: string[])
 ---@field test fun(test: PlannedTest)
 ---@field regex_problem fun(pattern: string): string? Why it is no POSIX extended regular expression.
+---@field relocatable_code fun(path: string): { name: string, [integer]: string }[] Each object's images. Not watched.
 local native = {}
 
 ---@class NativeCommon
