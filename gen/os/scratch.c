@@ -37,20 +37,25 @@ static void sweep(Arena *arena, const char *parent) {
     }
 }
 
+bool scratch_fits(const char *parent) {
+    /* nvcc splits or expands a keep folder's name at these. */
+    return !strpbrk(parent, "$`\"',=\\\n");
+}
+
 static const char *temporary_parent(Arena *arena) {
     const char *parent = env_get("TMPDIR") ? file_real_path(arena, env_get("TMPDIR")) : NULL;
-    /* nvcc splits or expands a keep folder's name at these. */
-    return parent && !strpbrk(parent, "$`\"',=\\\n") ? parent : "/tmp";
+    return parent && scratch_fits(parent) ? parent : "/tmp";
 }
 
 bool scratch_create(Arena *arena, Scratch *scratch, Error *err) {
-    const char *parent = temporary_parent(arena);
+    const char *parent = scratch->parent ? scratch->parent : temporary_parent(arena);
     sweep(arena, parent);
     char *path = str_format(arena, "%s/" PREFIX "XXXXXX", parent);
     if (!mkdtemp(path))
         return error_system(err, "create a temporary folder in", parent);
     const char *draft = path_join(arena, path, "new.lock");
-    *scratch = (Scratch){path, lock_try(draft, NULL)};
+    scratch->path = path;
+    scratch->lock = lock_try(draft, NULL);
     if (scratch->lock >= 0)
         rename(draft, path_join(arena, path, LOCK_NAME));
     return true;
@@ -61,6 +66,8 @@ void scratch_remove(Scratch *scratch) {
         return;
     folder_remove(scratch->path);
     lock_release(scratch->lock);
+    /* NFS keeps an open file's folder from being removed. */
+    rmdir(scratch->path);
     scratch->path = NULL;
 }
 

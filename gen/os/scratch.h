@@ -8,7 +8,11 @@
 typedef struct {
     const char *path; /* NULL until it is created */
     int lock;
+    const char *parent; /* a real path to use in place of TMPDIR, or NULL */
 } Scratch;
+
+/* Whether nvcc can keep its files under this folder. */
+bool scratch_fits(const char *parent);
 
 /* Creates a folder under TMPDIR, and removes those that killed processes left there. */
 bool scratch_create(Arena *arena, Scratch *scratch, Error *err);
