@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "stages/job.h"
+#include "stages/peaks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,7 @@ typedef struct {
     Node *node;
     JobSpec spec;
     Inputs files; /* as they were before it started */
+    Peaks peaks;  /* of a link or an archive */
 } Work;
 
 static const char *verb_of(const Part *part, const Action *action) {
@@ -180,9 +182,12 @@ static void on_command_done(void *context, const Outcome *outcome) {
     /* What a generator wrote must look older than the compiles that will read it. */
     if (graph_rule(work->part->graph, work->node->action)->kind == RULE_COMMAND)
         clock_settle();
+    else if (!outcome->status)
+        peaks_note(&work->peaks, "link", outcome->usage.peak_memory);
+    peaks_store(&work->peaks);
     finish_work(work, &(JobResult){.status = outcome->status,
                                    .said = {&said, 1, 0},
-                                   .nanoseconds = outcome->nanoseconds});
+                                   .nanoseconds = outcome->usage.wall});
 }
 
 static bool prepare(Work *work, Error *err) {
@@ -225,14 +230,20 @@ static void start_work(Runner *runner, Part *part, Node *node) {
          * generator does not, since it might start a server. */
         Command command = {work->spec.argv, .one_stream = true,
                            .keep_open = kind == RULE_COMMAND ? 0 : part->build->lock};
+        Demand demand = {.priority = node->own_time + node->time_after};
         if (kind != RULE_COMMAND) {
+            work->peaks =
+                peaks_load(runner->session->cache, arena,
+                           digest_of(bytes_of(graph_path(part->graph, action->outputs.items[0]))));
+            demand.memory = peaks_expect(&work->peaks, "link", 500 * MEGABYTE);
+            VEC_EACH (output, action->outputs)
+                VEC_PUSH(arena, &demand.outputs, graph_path(part->graph, *output));
             remove_outputs(part->graph, action);
             const char *folder = session_folder(runner->session, arena, NULL);
             if (folder)
                 VEC_PUSH(arena, &command.env, str_format(arena, "TMPDIR=%s", folder));
         }
-        pool_submit(runner->session->pool, arena, command, node->own_time + node->time_after,
-                    on_command_done, work);
+        pool_submit(runner->session->pool, arena, command, demand, on_command_done, work);
     }
 }
 
@@ -354,7 +365,6 @@ int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
                      .progress =
                          progress_new(options->verbose || options->explain || options->dry_run)};
     Error err;
-    Slots slots;
     if (chdir(graph->root) != 0) {
         error_system(&err, "enter", graph->root);
         return error_report(&err);
@@ -370,8 +380,8 @@ int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
     if (!runner.progress.total || options->dry_run)
         return STATUS_OK;
 
-    if (!slots_for_runner(arena, options->jobs, &slots, &err) ||
-        !(runner.session = session_open(arena, slots, graph->root, options->no_cache, &err)))
+    runner.session = session_open(arena, &options->pool, graph->root, options->no_cache, &err);
+    if (!runner.session)
         return error_report(&err);
     runner.session->keep_open = options->lock;
     VEC_EACH (part, runner.parts)

@@ -3,9 +3,10 @@
 #define CUBUILD_BUILD_RUNNER_H
 
 #include "graph/graph.h"
+#include "pool/pool.h"
 
 typedef struct {
-    int jobs; /* 0 for the default */
+    PoolOptions pool;
     bool keep_going, dry_run, verbose, explain, no_cache;
     int lock; /* the build folder's */
 } RunOptions;

@@ -36,7 +36,7 @@ static bool add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goal
 }
 
 RunOptions cli_run_options(const Options *options, int lock) {
-    return (RunOptions){options->jobs,
+    return (RunOptions){options->pool,
                         options->keep_going,
                         options->dry_run,
                         options->verbose,

@@ -8,7 +8,7 @@
 typedef int CommandMain(Arena *arena, const Options *options);
 
 CommandMain cli_arch, cli_doctor, cli_init;
-CommandMain cli_inspect, cli_run, cli_show;
+CommandMain cli_inspect, cli_report, cli_run, cli_show;
 CommandMain cli_build, cli_cache, cli_clean, cli_gen, cli_install;
 
 typedef VEC(unsigned) Gpus;

@@ -52,10 +52,8 @@ static void on_done(void *context, const JobResult *result) {
 
 static int launch_nvcc(Arena *arena, JobSpec spec, const char *base) {
     Error err;
-    Slots slots;
-    Session *session;
-    if (!slots_for_launcher(arena, &slots, &err) ||
-        !(session = session_open(arena, slots, base, false, &err)))
+    Session *session = session_open(arena, &(PoolOptions){.launcher = true}, base, false, &err);
+    if (!session)
         return error_report(&err);
     Launch launch = {0};
     spec.done = on_done;

@@ -28,6 +28,8 @@ static const CommandEntry COMMANDS[] = {
      TAKES_PROJECT | TAKES_RUNNER | TAKES_GPU, cli_show},
     {"inspect", "FILE", "list the device code in any binary, and the GPUs that it runs on",
      TAKES_GPU | TAKES_INSPECT | TAKES_JSON, cli_inspect},
+    {"report", "[FILE]", "say where the last build's time and memory went",
+     TAKES_FOLDERS | TAKES_REPORT | TAKES_JSON, cli_report},
     {"launch", "COMPILER ARGS...", "run one nvcc command in stages, through the cache", 0, NULL},
     {"cache", "stats|trim|clear", "show, trim or empty the cache", TAKES_JSON | TAKES_ZERO,
      cli_cache},

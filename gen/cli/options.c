@@ -1,11 +1,12 @@
 #include "cli/options.h"
 
 #include "base/path.h"
+#include "base/units.h"
 #include "os/file.h"
 
 #include <stdio.h>
 
-typedef enum { SWITCH, TEXT, LIST, NUMBER } OptionType;
+typedef enum { SWITCH, TEXT, LIST, NUMBER, SIZE } OptionType;
 
 typedef struct {
     const char *letter, *name; /* either may be NULL */
@@ -31,8 +32,18 @@ static const Option OPTIONS[] = {
     {NULL, "--cxx", "PATH", TEXT, TAKES_TOOLS, FIELD(cxx), "the host C++ compiler"},
     {NULL, "--fresh", NULL, SWITCH, TAKES_CONFIGURATION, FIELD(fresh),
      "forget what the build folder remembers"},
-    {"-j", "--jobs", "N", NUMBER, TAKES_RUNNER, FIELD(jobs),
+    {"-j", "--jobs", "N", NUMBER, TAKES_RUNNER, FIELD(pool.jobs),
      "run N stages at once (default: the cores)"},
+    {NULL, "--max-memory", "SIZE", SIZE, TAKES_RUNNER, FIELD(pool.max_memory),
+     "the memory for all stages together (default: what is available)"},
+    {NULL, "--executor", "KIND", TEXT, TAKES_RUNNER, FIELD(pool.executor),
+     "where heavy stages run: local or slurm"},
+    {NULL, "--partition", "NAME", TEXT, TAKES_RUNNER, FIELD(pool.partition),
+     "the Slurm partition to ask for"},
+    {NULL, "--account", "NAME", TEXT, TAKES_RUNNER, FIELD(pool.account),
+     "the Slurm account to charge"},
+    {NULL, "--slurm-cpus", "N", NUMBER, TAKES_RUNNER, FIELD(pool.slurm_cpus),
+     "the CPUs to ask Slurm for"},
     {"-k", "--keep-going", NULL, SWITCH, TAKES_RUNNER, FIELD(keep_going),
      "after a failure, build all that does not need it"},
     {"-n", "--dry-run", NULL, SWITCH, TAKES_RUNNER | TAKES_DRY_RUN, FIELD(dry_run),
@@ -64,6 +75,10 @@ static const Option OPTIONS[] = {
     {NULL, "--all", NULL, SWITCH, TAKES_INSPECT, FIELD(all), "shorten no list"},
     {NULL, "--under", "TOOL", TEXT, TAKES_UNDER, FIELD(under),
      "ncu, nsys, cuda-gdb or compute-sanitizer, with any options"},
+    {NULL, "--html", "FILE", TEXT, TAKES_REPORT, FIELD(html), "write a page with a timeline"},
+    {NULL, "--trace", "FILE", TEXT, TAKES_REPORT, FIELD(trace), "write a trace for Perfetto"},
+    {NULL, "--cores", "LIST", TEXT, TAKES_REPORT, FIELD(cores),
+     "simulate the build on these numbers of cores, such as 16,64"},
     {NULL, "--json", NULL, SWITCH, TAKES_JSON, FIELD(json), "print JSON"},
     {NULL, "--zero", NULL, SWITCH, TAKES_ZERO, FIELD(zero),
      "with stats: start the counts again after showing them"},
@@ -117,9 +132,12 @@ static bool store(Arena *arena, const Option *option, const char *typed, const c
         *(const char **)field = value;
     else if (option->type == LIST)
         VEC_PUSH(arena, (Strs *)field, value);
-    else if (!str_to_count(value, field))
-        return error_set(err, STATUS_USAGE, "%s needs a number above 0, not '%s'", option->letter,
+    else if (option->type == SIZE && !units_parse_size(value, field))
+        return error_set(err, STATUS_USAGE, "%s needs a size such as 16G, not '%s'", option->name,
                          value);
+    else if (option->type == NUMBER && !str_to_count(value, field))
+        return error_set(err, STATUS_USAGE, "%s needs a number above 0, not '%s'",
+                         option->letter ? option->letter : option->name, value);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "pool/pool.h"
 
 /* A value that was not typed is NULL, 0 or false. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
     Strs defines; /* name=value */
     bool fresh;
 
-    int jobs;
+    PoolOptions pool;
     bool keep_going, dry_run, verbose, explain, no_cache;
 
     const char *prefix;
@@ -29,6 +30,8 @@ typedef struct {
     const char *junit, *format, *shard;
     Strs cells;
     bool require_gpu, build, test;
+
+    const char *html, *trace, *cores;
 
     bool standalone, json, zero, types, help, version;
 } Options;
@@ -51,6 +54,7 @@ enum {
     TAKES_TESTS = 1 << 13,
     TAKES_MATRIX = 1 << 14,
     TAKES_NO_BUILD = 1 << 15,
+    TAKES_REPORT = 1 << 16,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
 };
 

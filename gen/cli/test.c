@@ -36,7 +36,7 @@ int cli_run_suites(Arena *arena, const Options *options, Suites suites, const ch
                 puts(shell_join(arena, test->argv));
         }
     }
-    TestOptions how = {options->jobs, options->verbose, options->require_gpu};
+    TestOptions how = {options->pool.jobs, options->verbose, options->require_gpu};
     int status = count && !options->dry_run ? suites_run(arena, suites, &how) : STATUS_OK;
     Error err;
     if (status != STATUS_USAGE && junit && !suites_write_junit(arena, suites, junit, &err))

@@ -1,16 +1,24 @@
+/* Children are started and reaped here and not by libuv, which does not tell what they used. */
 #include "os/loop.h"
 
 #include "base/error.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
 static const int CAUGHT[] = {SIGINT, SIGTERM, SIGHUP};
+
+typedef struct Child Child;
 
 struct Loop {
     Arena *arena;
@@ -22,10 +30,10 @@ struct Loop {
     void *wake_context, *interrupted_context;
     uv_signal_t signals[COUNT(CAUGHT)];
     int signal;
+    uv_signal_t child_signal;
+    Child *children; /* those not yet reaped */
     char scratch[65536];
 };
-
-typedef struct Child Child;
 
 typedef struct {
     uv_pipe_t pipe;
@@ -35,14 +43,18 @@ typedef struct {
 } Stream;
 
 struct Child {
-    uv_process_t process;
+    Loop *loop;
+    int pid;
+    Child *next;
+    uv_idle_t alive; /* closing it puts `done` off until the loop runs */
     Stream streams[2];
     int open_handles;
-    int64_t started;
     Outcome outcome;
     ProcessDone *done;
     void *context;
 };
+
+static void reap(uv_signal_t *handle, int signal);
 
 Loop *loop_new(void) {
     Arena *arena = arena_new();
@@ -51,6 +63,13 @@ Loop *loop_new(void) {
     uv_loop_init(&loop->uv);
     loop->uv.data = loop;
     uv_timer_init(&loop->uv, &loop->timer);
+    uv_signal_init(&loop->uv, &loop->child_signal);
+    uv_signal_start(&loop->child_signal, reap, SIGCHLD);
+    uv_unref((uv_handle_t *)&loop->child_signal);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_UNBLOCK, &child, NULL);
     return loop;
 }
 
@@ -79,7 +98,7 @@ void loop_step(Loop *loop, bool wait) {
 }
 
 static void on_closed(uv_handle_t *handle) {
-    Child *child = handle->type == UV_PROCESS ? handle->data : ((Stream *)handle->data)->child;
+    Child *child = handle->type == UV_IDLE ? handle->data : ((Stream *)handle->data)->child;
     if (--child->open_handles)
         return;
     child->outcome.out = buf_bytes(&child->streams[0].text);
@@ -104,8 +123,8 @@ static void on_read(uv_stream_t *pipe, ssize_t len, const uv_buf_t *buf) {
 /* Takes what the pipes hold now, without waiting for their end: a server that the child started
  * may keep them open for ever. */
 static void finish(Child *child) {
-    Loop *loop = child->process.loop->data;
-    child->outcome.nanoseconds = clock_now() - child->started;
+    Loop *loop = child->loop;
+    child->outcome.usage.wall = clock_now() - child->outcome.usage.started;
     for (Stream *stream = child->streams; stream < child->streams + 2; stream++) {
         if (stream->fd < 0)
             continue;
@@ -113,13 +132,33 @@ static void finish(Child *child) {
             buf_add(&stream->text, loop->scratch, (size_t)len);
         uv_close((uv_handle_t *)&stream->pipe, on_closed);
     }
-    uv_close((uv_handle_t *)&child->process, on_closed);
+    uv_close((uv_handle_t *)&child->alive, on_closed);
 }
 
-static void on_child_exit(uv_process_t *process, int64_t status, int signal) {
-    Child *child = process->data;
-    child->outcome.status = signal ? STATUS_SIGNAL + signal : (int)status;
-    finish(child);
+static int64_t nanoseconds_of(struct timeval time) {
+    return time.tv_sec * SECOND + time.tv_usec * 1000;
+}
+
+static void reap(uv_signal_t *handle, int signal) {
+    (void)signal;
+    Loop *loop = handle->loop->data;
+    for (Child **place = &loop->children; *place;) {
+        Child *child = *place;
+        int status = 0;
+        struct rusage usage;
+        if (wait4(child->pid, &status, WNOHANG, &usage) != child->pid) {
+            place = &child->next;
+            continue;
+        }
+        *place = child->next;
+        child->outcome.status =
+            WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+        child->outcome.usage.cpu = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime);
+        child->outcome.usage.peak_memory = (uint64_t)usage.ru_maxrss << 10;
+        finish(child);
+    }
+    if (!loop->children)
+        uv_unref((uv_handle_t *)handle);
 }
 
 /* Returns the end for the child, or -1. A real pipe, because libuv's own are sockets, on which
@@ -137,32 +176,60 @@ static int open_stream(Loop *loop, Stream *stream) {
     return ends[1];
 }
 
-void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done,
-                void *context) {
+/* `fds` become the child's 1, 2 and, if above 2, 3. Returns 0 or an errno. */
+static int start(Arena *arena, const Command *command, const int fds[3], int *pid) {
+    if (fds[0] < 0 || fds[1] < 0)
+        return EMFILE;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < (fds[2] > 2 ? 3 : 2); i++)
+        posix_spawn_file_actions_adddup2(&actions, fds[i], i + 1);
+    posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
+    if (command->cwd)
+        posix_spawn_file_actions_addchdir_np(&actions, command->cwd);
+    posix_spawnattr_t attributes;
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+    const char *program = command->argv.items[0], *search = NULL;
+    VEC_EACH (entry, command->env)
+        search = search ? search : str_after(*entry, "PATH=");
+    if (!strchr(program, '/'))
+        program = file_find_program(arena, program, search);
+    char **argv = process_argv(arena, command->argv);
+    char **env = process_environment(arena, command->env);
+    int failure = program ? posix_spawn(pid, program, &actions, &attributes, argv, env) : ENOENT;
+    if (failure == ENOEXEC) { /* a script with no #! line, as a shell takes it */
+        Strs words = {0};
+        VEC_PUSH(arena, &words, "/bin/sh");
+        strs_append(arena, &words, command->argv);
+        words.items[1] = program;
+        failure =
+            posix_spawn(pid, "/bin/sh", &actions, &attributes, process_argv(arena, words), env);
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context) {
     Child *child = ARENA_NEW(arena, Child);
-    *child = (Child){.open_handles = 1, .started = clock_now(), .done = done, .context = context};
+    *child = (Child){loop, .open_handles = 1, .outcome.usage.started = clock_now(), .done = done,
+                     .context = context};
+    uv_idle_init(&loop->uv, &child->alive);
+    child->alive.data = child;
     for (int i = 0; i < 2; i++)
         child->streams[i] = (Stream){.child = child, .text = buf_new(arena), .fd = -1};
     int out = open_stream(loop, &child->streams[0]);
     int err = command->one_stream ? out : open_stream(loop, &child->streams[1]);
-
     int folder = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
-    int held = folder >= 0 ? folder : command->keep_open;
-    int stdio_count = held > 2 ? 4 : 3;
-
-    uv_stdio_container_t stdio[] = {{.flags = UV_IGNORE},
-                                    {UV_INHERIT_FD, {.fd = out}},
-                                    {UV_INHERIT_FD, {.fd = err}},
-                                    {UV_INHERIT_FD, {.fd = held}}};
-    uv_process_options_t options = {.exit_cb = on_child_exit,
-                                    .file = command->argv.items[0],
-                                    .args = process_argv(arena, command->argv),
-                                    .env = process_environment(arena, command->env),
-                                    .cwd = command->cwd,
-                                    .stdio_count = stdio_count,
-                                    .stdio = stdio};
-    int failure = uv_spawn(&loop->uv, &child->process, &options);
-    child->process.data = child;
+    int fds[] = {out, err, folder >= 0 ? folder : command->keep_open};
+    int failure = start(arena, command, fds, &child->pid);
     close(out);
     if (folder >= 0)
         close(folder);
@@ -170,10 +237,15 @@ void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *d
         close(err);
     if (failure) {
         buf_printf(&child->streams[!command->one_stream].text, "cubuild: cannot run %s: %s\n",
-                   options.file, uv_strerror(failure));
+                   command->argv.items[0], uv_strerror(-failure));
         child->outcome.status = 127;
         finish(child);
+        return 0;
     }
+    child->next = loop->children;
+    loop->children = child;
+    uv_ref((uv_handle_t *)&loop->child_signal);
+    return child->pid;
 }
 
 void loop_cancel_wake(Loop *loop) {
@@ -202,6 +274,9 @@ void loop_wake_on(Loop *loop, int fd, int milliseconds, Wake *wake, void *contex
         loop->has_poll = uv_poll_init(&loop->uv, &loop->poll, fd) == 0;
     if (fd >= 0 && loop->has_poll)
         uv_poll_start(&loop->poll, UV_READABLE, on_readable);
+    else if (loop->has_poll)
+        uv_poll_stop(&loop->poll);
+    uv_update_time(&loop->uv);
     uv_timer_start(&loop->timer, on_timer, (uint64_t)milliseconds, 0);
 }
 

@@ -18,9 +18,15 @@ typedef struct {
 #define COMMAND_FOLDER "/proc/self/fd/3"
 
 typedef struct {
+    int64_t started;   /* by clock_now; 0 when nothing ran */
+    int64_t wall, cpu; /* nanoseconds; the latter with the children that it waited for */
+    uint64_t peak_memory;
+} Usage;
+
+typedef struct {
     int status; /* the exit status; 128+N after signal N; 127 when it could not start */
     Bytes out, err;
-    int64_t nanoseconds;
+    Usage usage;
 } Outcome;
 
 typedef void ProcessDone(void *context, const Outcome *outcome);
@@ -34,8 +40,9 @@ void loop_run(Loop *loop);
  * that catches signals. */
 void loop_step(Loop *loop, bool wait);
 
-/* `done` is called exactly once, and never from inside this call. The output lives in `arena`. */
-void loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context);
+/* `done` is called exactly once, and never from inside this call. The output lives in `arena`.
+ * Returns the process's id, or 0 when it could not start. */
+int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context);
 /* Calls `wake` once: when `fd` (or -1) is readable, or after `milliseconds`. Replaces the request
  * before it. */
 void loop_wake_on(Loop *loop, int fd, int milliseconds, Wake *wake, void *context);

@@ -1,11 +1,11 @@
 #include "os/process.h"
 
+#include "base/error.h"
 #include "os/clock.h"
-#include "os/file.h"
+#include "os/family.h"
 
 #include <errno.h>
 #include <pwd.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,19 +46,10 @@ void process_die_by(int number) {
 /* Returns how many of our children were still running. */
 static int kill_children(Arena *arena) {
     int running = 0;
-    Strs names = folder_list(arena, "/proc");
-    VEC_EACH (name, names) {
-        int pid;
-        Bytes stat;
-        if (!str_to_count(*name, &pid) ||
-            !file_read(arena, str_format(arena, "/proc/%d/stat", pid), &stat, NULL))
-            continue;
-        /* "PID (NAME) STATE PARENT ...", where NAME can hold anything. */
-        const char *after = strrchr(stat.data, ')');
-        if (after && strlen(after) > 4 && after[2] != 'Z' &&
-            strtol(after + 4, NULL, 10) == getpid())
-            running += kill(pid, SIGKILL) == 0;
-    }
+    Family census = family_census(arena, 0);
+    VEC_EACH (process, census)
+        if (process->parent == getpid())
+            running += kill(process->pid, SIGKILL) == 0;
     return running;
 }
 
@@ -71,13 +62,6 @@ void process_end_descendants(void) {
         arena_free(arena);
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
     }
-}
-
-int process_cores(void) {
-    cpu_set_t set;
-    long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
-                                                             : sysconf(_SC_NPROCESSORS_ONLN);
-    return cores > 0 ? (int)cores : 1;
 }
 
 const char *process_home(Arena *arena) {

@@ -12,8 +12,6 @@ int process_become(Arena *arena, Strs argv);
 void process_die_by(int number);
 /* Kills the children, and then the orphans that fall to us, until none runs. */
 void process_end_descendants(void);
-/* The cores that this process may use. */
-int process_cores(void);
 const char *process_home(Arena *arena);
 
 /* A variable's value, or NULL when it is unset or empty. */

@@ -1,38 +1,31 @@
-#include "pool/pool.h"
+#include "os/clock.h"
+#include "pool/pool_state.h"
 
-/* How often to ask for a lock that another process holds. */
-enum { RETRY_MILLISECONDS = 10 };
+#include <unistd.h>
 
-struct Task {
-    Pool *pool;
-    Arena *arena;
-    Command command;
-    int64_t priority;
-    ProcessDone *done;
-    void *context;
-    Slot slot;
-    Task *next;
-};
+/* How often to ask for a slot, and for memory, that another process holds. */
+enum { SLOT_MILLISECONDS = 10, MEMORY_MILLISECONDS = 25 };
 
-struct Pool {
-    Loop *loop;
-    Slots slots;
-    Task *queue; /* by falling priority, then in order of arrival */
-    bool stopped;
-};
+typedef enum { LACKS_NOTHING, LACKS_SLOT, LACKS_MEMORY } Lack;
 
 static void on_interrupt(void *pool) {
     pool_stop(pool);
 }
 
-Pool *pool_new(Arena *arena, Slots slots) {
+Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err) {
     Pool *pool = ARENA_NEW(arena, Pool);
-    *pool = (Pool){.loop = loop_new(), .slots = slots};
+    if (!(options->launcher ? slots_for_launcher(arena, &pool->slots, err)
+                            : slots_for_runner(arena, options->jobs, &pool->slots, err)) ||
+        !budget_open(arena, options->max_memory, &pool->budget, err))
+        return NULL;
+    pool->measured_at = clock_now();
+    pool->loop = loop_new();
     loop_catch_signals(pool->loop, on_interrupt, pool);
     return pool;
 }
 
 void pool_free(Pool *pool) {
+    budget_close(&pool->budget);
     loop_free(pool->loop);
 }
 
@@ -48,19 +41,16 @@ int pool_signal(const Pool *pool) {
     return loop_signal(pool->loop);
 }
 
-Task *pool_submit(Pool *pool, Arena *arena, Command command, int64_t priority, ProcessDone *done,
-                  void *context) {
-    Task **place = &pool->queue;
-    while (*place && (*place)->priority >= priority)
+static void enqueue(Task *task) {
+    Task **place = &task->pool->queue;
+    while (*place && (*place)->demand.priority >= task->demand.priority)
         place = &(*place)->next;
-    Task *task = ARENA_NEW(arena, Task);
-    *task = (Task){pool, arena, command, priority, done, context, .next = *place};
+    task->next = *place;
     *place = task;
-    return task;
 }
 
-bool pool_withdraw(Pool *pool, Task *task) {
-    for (Task **place = &pool->queue; *place; place = &(*place)->next) {
+static bool take_out(Task **list, const Task *task) {
+    for (Task **place = list; *place; place = &(*place)->next) {
         if (*place == task) {
             *place = task->next;
             return true;
@@ -69,43 +59,125 @@ bool pool_withdraw(Pool *pool, Task *task) {
     return false;
 }
 
+Task *pool_submit(Pool *pool, Arena *arena, Command command, Demand demand, ProcessDone *done,
+                  void *context) {
+    Task *task = ARENA_NEW(arena, Task);
+    *task = (Task){pool, arena, command, demand, done, .context = context};
+    enqueue(task);
+    return task;
+}
+
+bool pool_withdraw(Pool *pool, Task *task) {
+    return take_out(&pool->queue, task);
+}
+
 void pool_stop(Pool *pool) {
     pool->stopped = true;
 }
 
 static void cancel(Task *task) {
-    task->done(task->context, &(Outcome){STATUS_CANCELLED, {"", 0}, {"", 0}, 0});
+    task->done(task->context, &(Outcome){STATUS_CANCELLED, {"", 0}, .err = {"", 0}});
 }
 
 static void on_done(void *context, const Outcome *outcome) {
     Task *task = context;
-    slots_release(&task->pool->slots, task->slot);
-    if (pool_signal(task->pool))
+    Pool *pool = task->pool;
+    take_out(&pool->running, task);
+    slots_release(&pool->slots, task->slot);
+    overrun_publish(pool);
+    if (pool_signal(pool)) {
         cancel(task);
-    else
-        task->done(task->context, outcome);
+    } else if (overrun_should_retry(task, outcome)) {
+        VEC_EACH (output, task->demand.outputs)
+            unlink(*output);
+        enqueue(task);
+    } else {
+        /* The kernel knows the peak of the largest process, and we that of all together. */
+        Outcome whole = *outcome;
+        if (task->most_used > whole.usage.peak_memory)
+            whole.usage.peak_memory = task->most_used;
+        task->done(task->context, &whole);
+    }
+}
+
+static void start(Task *task, Slot slot) {
+    Pool *pool = task->pool;
+    task->jumped = task != pool->queue;
+    take_out(&pool->queue, task);
+    task->next = pool->running;
+    pool->running = task;
+    task->slot = slot;
+    task->used = task->most_used = 0;
+    task->evicted = false;
+    task->pid = loop_spawn(pool->loop, task->arena, &task->command, on_done, task);
+}
+
+/* A task to start while the first does not fit. All that jump the queue must leave room for the
+ * first, which so waits only for what started before it. */
+static Task *admit_smaller(Pool *pool) {
+    uint64_t promised = pool->queue->demand.memory;
+    for (const Task *task = pool->running; task; task = task->next)
+        promised += task->jumped ? task->demand.memory : 0;
+    uint64_t refused = promised;
+    for (Task *task = pool->queue->next; task; task = task->next) {
+        uint64_t memory = task->demand.memory;
+        if (memory >= refused || promised + memory > pool->budget.limit)
+            continue;
+        if (budget_try_reserve(&pool->budget, memory))
+            return task;
+        refused = memory;
+    }
+    return NULL;
+}
+
+static Lack start_one(Pool *pool) {
+    Slot slot;
+    Task *task = pool->queue;
+    if (!slots_try_acquire(&pool->slots, &slot))
+        return LACKS_SLOT;
+    bool fits = budget_try_reserve(&pool->budget, task->demand.memory);
+    budget_set_waiting(&pool->budget, !fits && !pool->running);
+    if (!fits && !(task = admit_smaller(pool))) {
+        slots_release(&pool->slots, slot);
+        return LACKS_MEMORY;
+    }
+    start(task, slot);
+    return LACKS_NOTHING;
 }
 
 static void on_wake(void *unused) {
     (void)unused;
 }
 
+static void set_alarm(Pool *pool, Lack lack) {
+    int fd = -1, pause = overrun_watch(pool), retry = pause;
+    if (lack == LACKS_MEMORY) {
+        /* Not all alike, or two processes could refuse each other for ever. */
+        retry = MEMORY_MILLISECONDS + (int)(clock_now() / 1000 % MEMORY_MILLISECONDS);
+    } else if (lack == LACKS_SLOT && pool->slots.used < pool->slots.limit) {
+        fd = pool->slots.server.fd;
+        retry = fd < 0 ? SLOT_MILLISECONDS : pause;
+    }
+    loop_wake_on(pool->loop, fd, retry < pause ? retry : pause, on_wake, NULL);
+}
+
 bool pool_step(Pool *pool, bool wait) {
-    bool had_task = pool->queue || pool->slots.used;
-    while (pool->queue && (pool->stopped || slots_try_acquire(&pool->slots, &pool->queue->slot))) {
+    bool had_task = pool->queue || pool->running;
+    Lack lack = LACKS_NOTHING;
+    while (pool->queue && !lack) {
         Task *task = pool->queue;
-        pool->queue = task->next;
-        if (pool->stopped)
+        if (pool->stopped) {
+            pool->queue = task->next;
             cancel(task);
-        else
-            loop_spawn(pool->loop, task->arena, &task->command, on_done, task);
+        } else {
+            lack = start_one(pool);
+        }
     }
-    if (pool->queue && pool->slots.used < pool->slots.limit) {
-        int fd = pool->slots.server.fd;
-        loop_wake_on(pool->loop, fd, fd < 0 ? RETRY_MILLISECONDS : 1000, on_wake, NULL);
-    } else {
+    bool busy = pool->queue || pool->running;
+    if (busy)
+        set_alarm(pool, lack);
+    else
         loop_cancel_wake(pool->loop);
-    }
-    loop_step(pool->loop, wait && (pool->queue || pool->slots.used));
+    loop_step(pool->loop, wait && busy);
     return had_task;
 }

@@ -1,6 +1,7 @@
 #include "pool/slots.h"
 
 #include "os/lock.h"
+#include "os/machine.h"
 #include "os/process.h"
 #include "os/scratch.h"
 
@@ -16,7 +17,7 @@ static bool start(Arena *arena, Slots *slots, Error *err) {
 
 static void settle_limit(Slots *slots) {
     if (!slots->limit)
-        slots->limit = slots->server.jobs ? slots->server.jobs : process_cores();
+        slots->limit = slots->server.jobs ? slots->server.jobs : machine_cores("");
     if (slots->limit > MAX_SLOTS)
         slots->limit = MAX_SLOTS;
 }

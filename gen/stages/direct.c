@@ -34,7 +34,11 @@ static void trace_depfile(Job *job, const char *path, DepfileStyle style) {
 /* False when the command failed, which has ended the job. */
 static bool take_outcome(Job *job, const Outcome *outcome, const char *label) {
     job->result.status = outcome->status;
-    job->result.nanoseconds = outcome->nanoseconds;
+    job->result.nanoseconds = outcome->usage.cpu;
+    if (outcome->usage.started)
+        timeline_add(job, label, outcome->usage);
+    if (!outcome->status)
+        peaks_note(&job->peaks, label, outcome->usage.peak_memory);
     VEC_PUSH(job->arena, &job->result.ran, label);
     job_say(job, 1, outcome->out, outcome->err);
     if (!outcome->status)
@@ -68,7 +72,8 @@ void direct_compile_host(Job *job) {
     strs_append(arena, &command.argv, job->args.flags);
     const char *rest[] = {"-o", job->made, "-MD", "-MF", path_join(arena, job->keep_dir, "host.d")};
     strs_append(arena, &command.argv, (Strs){rest, COUNT(rest), 0});
-    pool_submit(job->session->pool, arena, command, job->spec->priority, on_host_compiled, job);
+    pool_submit(job->session->pool, arena, command, demand_of_command(job, "host compile"),
+                on_host_compiled, job);
 }
 
 static void on_declined_ran(void *context, const Outcome *outcome) {
@@ -97,5 +102,9 @@ void direct_run_declined(Job *job) {
     if (!job->keep_dir && job->args.output && !job_make_folder(job))
         return;
     Command command = {job->spec->argv, .env = job->env, .keep_open = job->session->keep_open};
-    pool_submit(job->session->pool, job->arena, command, job->spec->priority, on_declined_ran, job);
+    Digest identity = {0};
+    digest_add_strs(&identity, job->spec->argv);
+    job->peaks = peaks_load(job->session->cache, job->arena, identity);
+    Demand demand = demand_of_command(job, path_base(job->args.compiler));
+    pool_submit(job->session->pool, job->arena, command, demand, on_declined_ran, job);
 }

@@ -27,11 +27,12 @@ static void count(const Job *job, Cache *cache) {
         cache->unsaved.failed++;
     } else {
         cache->unsaved.by_rung[result->rung]++;
-        cache->unsaved.saved_milliseconds += job->saved / MILLISECOND;
+        cache->unsaved.saved_milliseconds += job->result.saved / MILLISECOND;
     }
 }
 
 static void discard(Job *job) {
+    peaks_store(&job->peaks);
     if (job->keep_dir)
         folder_remove(job->keep_dir);
     arena_free(job->arena);
@@ -239,6 +240,7 @@ static void on_dry_run(void *context, const Outcome *outcome) {
         job_end(job);
         return;
     }
+    timeline_add(job, "dry run", outcome->usage);
     job->plan = plan_parse(job->arena, outcome->out.data, job->keep_dir);
     job->result.declined = outcome->status ? "nvcc refuses the command" : fault_in_plan(job);
     if (job->result.declined) {
@@ -267,7 +269,8 @@ static void ask_for_plan(Job *job) {
     /* These are in `flags` already. */
     VEC_PUSH(arena, &command.env, "NVCC_PREPEND_FLAGS=");
     VEC_PUSH(arena, &command.env, "NVCC_APPEND_FLAGS=");
-    pool_submit(job->session->pool, arena, command, job->spec->priority + URGENT, on_dry_run, job);
+    Demand demand = {job->spec->priority + URGENT, .memory = 50 * MEGABYTE};
+    pool_submit(job->session->pool, arena, command, demand, on_dry_run, job);
 }
 
 void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent) {
@@ -286,11 +289,14 @@ void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent
         return;
     }
     keys_of_command(job);
-    if (job->cache && reuse_find_by_content(job))
+    if (job->cache && reuse_find_by_content(job)) {
         job_deliver(job);
-    else if (!job_make_folder(job))
         return;
-    else if (spec->host)
+    }
+    job->peaks = peaks_load(session->cache, arena, job->identity);
+    if (!job_make_folder(job))
+        return;
+    if (spec->host)
         direct_compile_host(job);
     else
         ask_for_plan(job);

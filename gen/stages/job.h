@@ -4,6 +4,7 @@
 
 #include "cache/records.h"
 #include "stages/session.h"
+#include "stages/timeline.h"
 
 typedef struct {
     int status; /* the compiler's, or STATUS_CANCELLED */
@@ -13,6 +14,8 @@ typedef struct {
     bool passed_back;
     Rung rung;
     Strs ran, reused; /* the labels of stages */
+    Spans spans;
+    int64_t saved; /* the recorded time of all that was reused */
     Inputs inputs;
     int64_t since;           /* the file time before `inputs` were looked at */
     const char *untraceable; /* why `inputs` may be incomplete, or NULL */

@@ -4,6 +4,8 @@
  *   direct.c        commands that run whole: host compiles, and what cannot be staged
  *   steps.c         running the plan's stages, each reused if it can be (rung 4)
  *   step_command.c  what we add to a stage's command
+ *   demand.c        the time and memory that a stage is expected to need
+ *   timeline.c      what each stage did use
  *   reuse.c         reusing the whole result (rungs 1, 2 and 5)
  *   probe.c         reusing cicc's output when the device IR is unchanged (rung 3)
  *   keys.c          what each of those is keyed on
@@ -12,6 +14,7 @@
 #define CUBUILD_STAGES_JOB_STATE_H
 
 #include "stages/job.h"
+#include "stages/peaks.h"
 #include "stages/plan.h"
 #include "stages/text.h"
 #include "stages/trace.h"
@@ -45,6 +48,7 @@ typedef struct Step {
     Keys keys;
     Past past; /* how it went this time */
     Said said;
+    SpanIds spans; /* its probes, then itself */
     bool id_supplied;
     Probe *probe;
     const char *claim;         /* its key in Session.running */
@@ -85,12 +89,12 @@ struct Job {
     bool stub_is_loose;
     ProbeVerdict probes;
     History history;
+    Peaks peaks;
 
     Trace trace;
     Digest link_inputs;
     Keys keys;
     Bytes output;
-    int64_t saved;
     JobResult result;
 };
 
@@ -119,6 +123,7 @@ void steps_create(Job *job);
 /* Starts every step that can start. May end and free the job. */
 void steps_advance(Job *job);
 
+bool step_needs(const Step *step, const Step *earlier);
 /* The step that preprocessed this one's input, or NULL. */
 Step *step_preprocessor(const Step *step);
 void step_run(Step *step);
@@ -135,6 +140,17 @@ Command step_command(const Step *step, bool at_root);
 /* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
  * id. Puts our seed there, and returns true when the step must run again with that id. */
 bool step_steady_module_id(Step *step);
+
+/* demand.c */
+int64_t demand_expected_time(const Step *step);
+Demand demand_of_step(const Step *step);
+/* For a command that runs whole. */
+Demand demand_of_command(const Job *job, const char *label);
+
+/* timeline.c */
+void timeline_add(Job *job, const char *label, Usage usage);
+void timeline_add_run(Step *step, const char *label, Usage usage);
+void timeline_add_reuse(Step *step, int64_t saved);
 
 /* reuse.c: each find returns true when it has set `output`. */
 bool reuse_find_by_content(Job *job);

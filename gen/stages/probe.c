@@ -4,9 +4,10 @@
  * A cold build does not probe. It keeps each architecture's preprocessed text, the "basis", and the
  * first edit probes that beside the new text. Each probed IR is then stored as a pointer to cicc's
  * StageRecord, and its basis is dropped. One architecture goes first; if its IR is new, the others
- * compile without probing. */
+ * compile without probing. So does one whose outline shows an edited kernel. */
 #include "base/path.h"
 #include "stages/job_state.h"
+#include "stages/outline.h"
 
 #include <ctype.h>
 
@@ -71,9 +72,35 @@ static void point_at(Cache *cache, Digest ir_key, Digest record_key) {
     arena_free(pointer.arena);
 }
 
+static Digest outline_key(Digest record_key) {
+    digest_add_str(&record_key, "outline");
+    return record_key;
+}
+
+static void remember_outline(const Step *step) {
+    Arena *arena = arena_new();
+    Bytes text, stubs;
+    if (step->job->cache && pays(step, &step->past) && read_input(step, arena, ROLE_OTHER, &text) &&
+        file_read(arena, stage_file(step->stage, ROLE_STUB, true)->path, &stubs, NULL))
+        cache_put(step->job->cache, outline_key(step->past.key), outline_make(arena, text, stubs));
+    arena_free(arena);
+}
+
+static bool is_hopeless(const Step *step, const Past *past) {
+    Arena *arena = arena_new();
+    Reader outline = cache_get(step->job->cache, arena, outline_key(past->key));
+    Bytes text;
+    bool edited = step->job->session->probe != PROBE_ALWAYS && !outline.failed &&
+                  read_input(step, arena, ROLE_OTHER, &text) &&
+                  outline_is_edited(outline.rest, text);
+    arena_free(arena);
+    return edited;
+}
+
 void probe_remember(Step *step) {
     if (!can_probe(step))
         return;
+    remember_outline(step);
     Cache *cache = step->job->cache;
     if (step->probe && digest_is_set(step->probe->runs[PROBE_NEW].key)) {
         point_at(cache, step->probe->runs[PROBE_NEW].key, step->past.key);
@@ -100,12 +127,15 @@ static void launch(Probe *probe, ProbeKind kind, Bytes text, Bytes id) {
     Arena *arena = job->arena;
     Run *run = &probe->runs[kind];
     Command command = step_command(step, true);
+    Demand demand = demand_of_step(step);
+    demand.inputs = demand.outputs = (Strs){0};
     bool written = true;
     VEC_EACH (item, step->stage->files) {
         const StageFile *file = *item;
         const char *path = str_format(arena, "%s/probe%zu.%d/%s", job->keep_dir, step->index,
                                       (int)kind, path_base(file->path));
         command.argv.items[file->arg] = path;
+        VEC_PUSH(arena, file->source ? &demand.inputs : &demand.outputs, path);
         written &= folder_create_for(path, NULL);
         if (file->source)
             written &= file_write(path, file->role == ROLE_MODULE_ID ? id : text, NULL);
@@ -118,7 +148,7 @@ static void launch(Probe *probe, ProbeKind kind, Bytes text, Bytes id) {
     run->probe = probe;
     if (written) {
         probe->running++;
-        pool_submit(job->session->pool, arena, command, step->priority, on_probed, run);
+        pool_submit(job->session->pool, arena, command, demand, on_probed, run);
     }
 }
 
@@ -184,8 +214,9 @@ static bool accept(Probe *probe, const Run *run) {
     }
     if (!step_restore(step, record, RUNG_IR))
         return false;
-    step->job->saved -= run->outcome.nanoseconds;
+    step->job->result.saved -= run->outcome.usage.cpu;
     step_store(step);
+    remember_outline(step);
     return true;
 }
 
@@ -221,11 +252,12 @@ static void on_probed(void *context, const Outcome *outcome) {
         run->key = step->past.context;
         digest_add_str(&run->key, probe->renumbered ? "renumbered IR" : "IR");
         digest_add(&run->key, digest_of(ir));
-        step->past.probe_nanoseconds = outcome->nanoseconds;
+        step->past.probe_nanoseconds = outcome->usage.cpu;
     }
     arena_free(arena);
-    VEC_PUSH(job->arena, &job->result.ran,
-             str_format(job->arena, "probe of %s", step->stage->label));
+    const char *label = str_format(job->arena, "probe of %s", step->stage->label);
+    VEC_PUSH(job->arena, &job->result.ran, label);
+    timeline_add_run(step, label, outcome->usage);
     if (--probe->running)
         return;
     bool last = run == &probe->runs[PROBE_REAL_TEXT];
@@ -254,6 +286,8 @@ bool probe_start(Step *step) {
         step->past.probe_nanoseconds -= past->probe_nanoseconds / 5;
         return false;
     }
+    if (is_hopeless(step, past))
+        return false;
     Probe *probe = step->probe = ARENA_NEW(job->arena, Probe);
     *probe = (Probe){step, past, may_renumber(step), .leads = job->probes == PROBES_UNTRIED};
     if (job->probes == PROBES_PENDING) {

@@ -24,7 +24,7 @@ static bool load_result(Job *job, Digest key, Inputs inputs, ResultRecord *recor
 static void take_result(Job *job, const ResultRecord *record, Rung rung, int64_t saved) {
     job->output = record->output;
     job->result.rung = rung;
-    job->saved = saved;
+    job->result.saved = saved;
     job->result.nanoseconds += saved;
     /* The next edit starts from this state of the source, so that is what a probe compares with. */
     history_store(job->cache, job->identity, record->history);

@@ -44,7 +44,8 @@ static bool read_probe_policy(ProbePolicy *policy, Error *err) {
            error_set(err, STATUS_USAGE, "CUBUILD_PROBE is '%s', not auto, always or never", value);
 }
 
-Session *session_open(Arena *arena, Slots slots, const char *base, bool no_cache, Error *err) {
+Session *session_open(Arena *arena, const PoolOptions *pool, const char *base, bool no_cache,
+                      Error *err) {
     Session *session = ARENA_NEW(arena, Session);
     *session = (Session){.arena = arena,
                          .place = place_here(arena, base),
@@ -58,8 +59,8 @@ Session *session_open(Arena *arena, Slots slots, const char *base, bool no_cache
             return NULL;
     }
     session->digests = (Digests){.arena = arena, .cache = session->cache};
-    session->pool = pool_new(arena, slots);
-    return session;
+    session->pool = pool_open(arena, pool, err);
+    return session->pool ? session : NULL;
 }
 
 void session_close(Session *session) {

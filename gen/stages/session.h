@@ -28,7 +28,8 @@ typedef struct {
 } Session;
 
 /* Reads the CUBUILD_* variables. `base` may be NULL. Returns NULL when a variable is wrong. */
-Session *session_open(Arena *arena, Slots slots, const char *base, bool no_cache, Error *err);
+Session *session_open(Arena *arena, const PoolOptions *pool, const char *base, bool no_cache,
+                      Error *err);
 /* Removes the temporary files, and saves the cache's statistics. */
 void session_close(Session *session);
 /* A new empty folder, or NULL. */

@@ -1,8 +1,7 @@
 #include "base/path.h"
-#include "os/clock.h"
 #include "stages/job_state.h"
 
-static bool needs(const Step *step, const Step *earlier) {
+bool step_needs(const Step *step, const Step *earlier) {
     const Job *job = step->job;
     if (step->stage->kind == STAGE_PREPROCESS)
         return false;
@@ -13,14 +12,6 @@ static bool needs(const Step *step, const Step *earlier) {
         if ((*file)->source && (*file)->source->stage == earlier->index)
             return true;
     return false;
-}
-
-static int64_t expected_time(const Job *job, const Stage *stage) {
-    static const int GUESSES[STAGE_KIND_COUNT] = {
-        [STAGE_PREPROCESS] = 200, [STAGE_CUDAFE] = 800,   [STAGE_CICC] = 2500, [STAGE_PTXAS] = 1000,
-        [STAGE_NVLINK] = 300,     [STAGE_FATBINARY] = 30, [STAGE_HOST] = 1000};
-    const Past *past = history_find(job->history, stage->label);
-    return past ? past->nanoseconds : GUESSES[stage->kind] * MILLISECOND;
 }
 
 /* The module id is made from this path, so a rebased one is the same in every checkout. */
@@ -45,9 +36,9 @@ void steps_create(Job *job) {
             Step *step = &job->steps.items[i];
             int64_t after = job->spec->priority;
             VEC_EACH (other, job->steps)
-                if (other != step && needs(other, step) && other->priority > after)
+                if (other != step && step_needs(other, step) && other->priority > after)
                     after = other->priority;
-            step->priority = after + expected_time(job, step->stage);
+            step->priority = after + demand_expected_time(step);
         }
     }
 }
@@ -140,7 +131,8 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
                              record->said.err.len};
     step->past.nanoseconds = record->nanoseconds;
     step->state = STEP_DONE;
-    job->saved += record->nanoseconds;
+    job->result.saved += record->nanoseconds;
+    timeline_add_reuse(step, record->nanoseconds);
     job->stub_is_loose |= step->stage->feeds_host && digest_is_set(step->keys.loose);
     if (!job->result.rung || rung < job->result.rung)
         job->result.rung = rung;
@@ -243,13 +235,16 @@ static void on_ran(void *context, const Outcome *outcome) {
     Step *step = context;
     Job *job = step->job;
     step->task = NULL;
+    timeline_add_run(step, step->stage->label, outcome->usage);
+    if (!outcome->status)
+        peaks_note(&job->peaks, step->stage->label, outcome->usage.peak_memory);
     if (!outcome->status && step_steady_module_id(step)) {
         step_run(step);
         return;
     }
     step->said =
         (Said){0, without_keep_dir(job, outcome->out), without_keep_dir(job, outcome->err)};
-    step->past.nanoseconds = outcome->nanoseconds;
+    step->past.nanoseconds = outcome->usage.cpu;
     step->state = STEP_DONE;
     VEC_PUSH(job->arena, &job->result.ran, step->stage->label);
     job->seeded |= step->stage->kind == STAGE_HOST && job->host.lto && job->seed;
@@ -268,7 +263,8 @@ void step_run(Step *step) {
     Job *job = step->job;
     Command command = step_command(step, step->stage->kind == STAGE_CICC && keys_hide_place(job));
     step->state = STEP_BUSY;
-    step->task = pool_submit(job->session->pool, job->arena, command, step->priority, on_ran, step);
+    step->task =
+        pool_submit(job->session->pool, job->arena, command, demand_of_step(step), on_ran, step);
 }
 
 static void start(Step *step) {
@@ -297,7 +293,7 @@ static void advance_step(Step *step) {
         step->state == STEP_WAITING && (job->traced || step->stage->kind == STAGE_PREPROCESS);
     for (size_t i = 0; ready && i < step->index; i++) {
         const Step *earlier = &job->steps.items[i];
-        if (!needs(step, earlier) || earlier->state == STEP_DONE)
+        if (!step_needs(step, earlier) || earlier->state == STEP_DONE)
             continue;
         ready = false;
         if (earlier->state == STEP_ENDED)

@@ -8,7 +8,7 @@ load spy
 setup() {
     common_setup
     spy_on_tools
-    export CUBUILD_NO_CACHE=1 XDG_RUNTIME_DIR=$BATS_TEST_TMPDIR
+    export CUBUILD_NO_CACHE=1 CUBUILD_MAX_MEMORY=1T XDG_RUNTIME_DIR=$BATS_TEST_TMPDIR
     write "$SPY/hook" <<'EOF'
 for word; do
     case $previous in -o) : >"$word" ;; esac
@@ -46,7 +46,7 @@ assert_four_at_once() {
     run -0 spied make -j4 PLUS=+
     assert_lacks "$output" "jobserver"
     assert_four_at_once
-    [ ! -e "$XDG_RUNTIME_DIR/cubuild-$(id -u)" ]
+    [ ! -e "$XDG_RUNTIME_DIR/cubuild-$(id -u)/slot-0" ]
 }
 
 @test "a jobserver's fifo" {

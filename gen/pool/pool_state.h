@@ -1,0 +1,44 @@
+/* The inside of the pool, shared by pool.c (the queue) and overrun.c (memory at run time). */
+#ifndef CUBUILD_POOL_POOL_STATE_H
+#define CUBUILD_POOL_POOL_STATE_H
+
+#include "pool/budget.h"
+#include "pool/pool.h"
+#include "pool/slots.h"
+
+struct Task {
+    Pool *pool;
+    Arena *arena;
+    Command command;
+    Demand demand;
+    ProcessDone *done;
+    void *context;
+    Task *next; /* in the queue, or among the running */
+
+    Slot slot;
+    int pid;
+    uint64_t used, most_used; /* as last measured, with its descendants */
+    bool jumped;              /* it started before a more urgent task, which did not fit */
+    bool evicted;             /* we killed it, to stay within the limit */
+};
+
+struct Pool {
+    Loop *loop;
+    Slots slots;
+    Budget budget;
+    Task *queue;   /* by falling priority, then in order of arrival */
+    Task *running; /* the youngest first */
+    int64_t measured_at;
+    bool stopped;
+};
+
+/* overrun.c */
+/* Tells the budget what the running tasks hold. */
+void overrun_publish(Pool *pool);
+/* Measures the running tasks when that is due, and evicts one if they are over the limit. Returns
+ * the milliseconds until it is due again. */
+int overrun_watch(Pool *pool);
+/* Whether a task that has ended should run again for want of memory. Raises its demand if so. */
+bool overrun_should_retry(Task *task, const Outcome *outcome);
+
+#endif
