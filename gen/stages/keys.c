@@ -61,6 +61,12 @@ static void add_programs(Job *job, Digest *key) {
         job->wrapper = compiler_unwrap(job->session->arena, &job->session->compilers, host,
                                        job->session->place.cwd);
     digest_add(key, job->wrapper);
+    if (job->spec->host)
+        return;
+    Digest plan = compiler_unwrap_nvcc(job->session->arena, &job->session->compilers, compiler,
+                                       job->args.host_compiler, job->session->place.cwd);
+    if (digest_is_set(plan))
+        digest_add(key, plan);
 }
 
 /* The source without its comments and spacing. */
