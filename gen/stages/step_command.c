@@ -4,6 +4,21 @@
 /* The first toolkit whose front end takes --frandom-seed. */
 enum { SEEDS_SINCE = 1209 };
 
+/* How the host compiler names an included intermediate file under a plain `nvcc --keep`. */
+static const char *included_name(const Job *job, const char *path) {
+    return str_format(job->arena, "%s%s", job->plan.clang ? "./" : "", path_base(path));
+}
+
+static void map_fatbin_name(const Job *job, Strs *argv) {
+    VEC_EACH (stage, job->plan.stages) {
+        const char *path = stage_value(stage, "--embedded-fatbin");
+        if (path && job->plan.clang)
+            VEC_PUSH(
+                job->arena, argv,
+                str_format(job->arena, "-fdebug-prefix-map=%s=%s", path, included_name(job, path)));
+    }
+}
+
 static Strs arguments(const Step *step) {
     const Job *job = step->job;
     const Stage *stage = step->stage;
@@ -29,6 +44,7 @@ static Strs arguments(const Step *step) {
         const char *rest[] = {str_format(arena, "-fdebug-prefix-map=%s/=", job->keep_dir), "-MD",
                               "-MF", path_join(arena, job->keep_dir, "host.d")};
         strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
+        map_fatbin_name(job, &argv);
     }
     return argv;
 }
@@ -43,8 +59,8 @@ static void rename_stub(const Job *job) {
         if (!path || !file_read(arena, path, &stub, NULL))
             continue;
         const char *renamed = str_replace(arena, stub.data, path, path_base(path));
-        file_replace(path, bytes_of(str_format(arena, "# 1 \"%s\"\n%s", path_base(path), renamed)),
-                     NULL);
+        const char *name = included_name(job, path);
+        file_replace(path, bytes_of(str_format(arena, "# 1 \"%s\"\n%s", name, renamed)), NULL);
     }
 }
 

@@ -38,7 +38,7 @@ setup() {
     like_nvcc -c k.cu "${ONE[@]}" -g -G
     like_nvcc -dc k.cu "${ONE[@]}" -g -O2
     need_program clang++
-    like_nvcc -c k.cu "${ONE[@]}" -ccbin clang++
+    like_nvcc -c k.cu "${ONE[@]}" -ccbin clang++ -g
     assert_equal "$(statistic commands)" 3
     assert_contains "$("$CUBUILD" cache stats --json)" '"uncached": {}'
 }
