@@ -1,0 +1,104 @@
+/* The machine's limits, and the shared memory budget. */
+#include "unit.h"
+
+#include "os/file.h"
+#include "os/machine.h"
+#include "pool/budget.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MIB (UINT64_C(1) << 20)
+
+TEST(the_tightest_group_above_us_binds_under_cgroup_v2) {
+    unit_write("proc/meminfo", "MemTotal: 8192000 kB\nMemFree: 1 kB\nMemAvailable: 4096000 kB\n");
+    assert_int_equal(machine_memory(".").available, 4000 * MIB);
+    int cores = machine_cores(".");
+    unit_write("proc/self/cgroup", "0::/job/step\n");
+    unit_write("proc/self/mountinfo", "3 2 0:9 / /cg rw shared:4 - cgroup2 cgroup2 rw\n");
+    unit_write("cg/job/step/memory.max", "max\n");
+    unit_write("cg/job/step/cpu.max", "max 100000\n");
+    assert_int_equal(machine_cores("."), cores);
+    unit_write("cg/job/memory.max", "1000\n");
+    unit_write("cg/job/memory.current", "700\n");
+    unit_write("cg/job/memory.stat", "anon 400\ninactive_file 200\nactive_file 100\n");
+    unit_write("cg/job/cpu.max", "50000 100000\n");
+    assert_int_equal(machine_memory(".").total, 1000);
+    assert_int_equal(machine_memory(".").available, 600);
+    assert_int_equal(machine_cores("."), 1);
+}
+
+TEST(a_container_sees_its_own_group_at_the_top_under_cgroup_v1) {
+    unit_write("proc/self/cgroup", "4:memory:/docker/1\n1:cpu,cpuacct:/docker/1\n");
+    unit_write("proc/self/mountinfo", "3 2 0:9 /docker/1 /m rw - cgroup cgroup rw,memory\n"
+                                      "4 2 0:8 /docker/1 /c rw - cgroup cgroup rw,cpu,cpuacct\n");
+    unit_write("m/memory.limit_in_bytes", "2000\n");
+    unit_write("m/memory.usage_in_bytes", "500\n");
+    unit_write("c/cpu.cfs_quota_us", "100000\n");
+    unit_write("c/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(machine_memory(".").available, 1500);
+    assert_int_equal(machine_cores("."), 1);
+}
+
+static Budget open_budget(void) {
+    Budget budget;
+    setenv("XDG_RUNTIME_DIR", folder_current(arena), 1);
+    assert_true(budget_open(arena, 100 * MIB, &budget, NULL));
+    return budget;
+}
+
+TEST(budgets_add_up_and_an_oversized_stage_runs_alone) {
+    Budget a = open_budget(), b = open_budget(), c = open_budget();
+    assert_true(budget_try_reserve(&a, 30 * MIB));
+    assert_true(budget_try_reserve(&b, 30 * MIB));
+    assert_true(budget_try_reserve(&a, 30 * MIB));
+    assert_false(budget_try_reserve(&c, 11 * MIB));
+    assert_true(budget_try_reserve(&c, 10 * MIB));
+    budget_update(&a, 0, 0);
+    budget_update(&c, 0, 0);
+    assert_false(budget_try_reserve(&a, BUDGET_ALL));
+    budget_close(&b);
+    assert_true(budget_try_reserve(&a, BUDGET_ALL));
+    assert_false(budget_try_reserve(&c, 1));
+    budget_close(&a);
+    budget_close(&c);
+}
+
+TEST(a_dead_process_holds_nothing) {
+    pid_t child = fork();
+    if (!child) {
+        Budget budget = open_budget();
+        _exit(!budget_try_reserve(&budget, 90 * MIB));
+    }
+    int status;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+    Budget budget = open_budget();
+    assert_true(budget_try_reserve(&budget, 90 * MIB));
+    budget_close(&budget);
+}
+
+TEST(one_that_has_waited_long_goes_next) {
+    Budget small = open_budget(), large = open_budget();
+    assert_true(budget_try_reserve(&small, 10 * MIB));
+    assert_false(budget_try_reserve(&large, 95 * MIB));
+    large.waiting_since = 1;
+    budget_set_waiting(&large, true);
+    assert_false(budget_try_reserve(&small, 10 * MIB));
+    budget_update(&small, 0, 0);
+    assert_true(budget_try_reserve(&large, 95 * MIB));
+    budget_set_waiting(&large, false);
+    assert_true(budget_try_reserve(&small, 5 * MIB));
+    budget_close(&small);
+    budget_close(&large);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ENTRY(the_tightest_group_above_us_binds_under_cgroup_v2),
+        ENTRY(a_container_sees_its_own_group_at_the_top_under_cgroup_v1),
+        ENTRY(budgets_add_up_and_an_oversized_stage_runs_alone),
+        ENTRY(a_dead_process_holds_nothing), ENTRY(one_that_has_waited_long_goes_next)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
