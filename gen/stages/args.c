@@ -26,17 +26,19 @@ static const char TAKE_VALUE[] =
     "--Werror -diag-error --diag-error -diag-suppress --diag-suppress -diag-warn --diag-warn -hls "
     "--host-linker-script -brief-diag --brief-diagnostics -jtd --jump-table-density "
     "-device-stack-protector --device-stack-protector -compress-mode --compress-mode "
-    "-frandom-seed --frandom-seed -sanitize --sanitize -optf --options-file";
+    "-frandom-seed --frandom-seed -sanitize --sanitize -optf --options-file "
+    "-fdevice-sanitize --fdevice-sanitize -dQ --version-ident -qpp-config --qpp-config";
 
 static const struct {
     const char *names, *reason;
 } NOT_STAGED[] = {
     {"-V --version -h --help -code-ls --list-gpu-code -arch-ls --list-gpu-arch -dryrun --dryrun "
-     "-v --verbose",
+     "-v --verbose -v2 --verbose2",
      "a question to nvcc"},
     {"-E --preprocess -M --generate-dependencies -MM --generate-nonsystem-dependencies",
      "preprocessing only"},
-    {"-link --link -lib --lib -run --run -r --relocatable-link -hls --host-linker-script",
+    {"-link --link -lib --lib -run --run -r --relocatable-link -hls --host-linker-script "
+     "--host-relocatable-link -aug-hls --augment-host-linker-script",
      "a host link"},
     {"-keep --keep -keep-dir --keep-dir -save-temps --save-temps -cuda --cuda -clean "
      "--clean-targets -objtemp --objdir-as-tempdir",

@@ -14,7 +14,8 @@ static const char FRONT_END[] =
 static const char CICC[] =
     "-o -olto -lto -gen-opt-lto -arch -O* --Ofast-compile -g -generate-line-info -tused "
     "--emit-optix-ir --gen_device_file_name --gen_div_approx_ftz --include_file_name "
-    "--no-version-ident -extra-device-vectorization -fast-math -fmad -ftz -prec_div -prec_sqrt "
+    "--version-ident --no-version-ident -extra-device-vectorization -fast-math -fmad -ftz "
+    "-prec_div -prec_sqrt "
     "-inline-info -jump-table-density -kernel-params-are-restrict -maxreg -split-compile";
 
 static const char PTXAS[] =
