@@ -9,14 +9,14 @@ load backends
 builds_everywhere() {
     local backend
     copy_example "$1"
-    for backend in runner ninja make cmake; do
+    for backend in ${EXAMPLE_BACKENDS:-runner ninja make cmake}; do
         echo "through $backend"
         rm -rf build
-        build_with $backend
+        build_with "$backend"
         assert_checks_itself "build/bin/$1"
         assert_images "build/${3:-bin/$1}" "$2"
         [ -z "${4:-}" ] || assert_equal "$(linked_images "build/bin/$1")" "$4"
-        assert_nothing_to_do $backend
+        assert_nothing_to_do "$backend"
         [[ $backend != runner ]] || "$CUBUILD" test | grep -F "$(has_gpu && echo PASS || echo SKIP) $1"
     done
 }
@@ -55,6 +55,10 @@ builds_everywhere() {
 
 @test "generated_kernels" {
     builds_everywhere generated_kernels "compute_80 sm_80 sm_90"
+}
+
+@test "installed_library" {
+    EXAMPLE_BACKENDS=runner builds_everywhere installed_library "compute_80 sm_80 sm_90" lib/libstats.a "sm_80 sm_90"
 }
 
 @test "the examples are right on a GPU from older PTX alone" {

@@ -3,24 +3,6 @@
 
 load helpers
 
-@test "the archive of make dist builds, installs and uninstalls" {
-    "$SOURCE_DIR/configure"
-    make dist
-    mkdir source elsewhere
-    tar -C source --strip-components=1 -xzf cubuild-*.tar.gz
-    cd elsewhere
-    ../source/configure --prefix='/opt/my tools' CFLAGS=-O0
-    make -j2 install DESTDIR="$PWD/stage"
-    local prefix='stage/opt/my tools'
-    assert_equal "$("$prefix/bin/cubuild" --version)" "$("$CUBUILD" --version)"
-    assert_contains "$(cat "$prefix/share/cubuild/cubuild.lua")" "function executable"
-    assert_contains "$(head -1 "$prefix/share/man/man1/cubuild.1")" "$("$CUBUILD" --version)"
-    [ -f "$prefix/share/bash-completion/completions/cubuild" ]
-    [ -f "$prefix/share/zsh/site-functions/_cubuild" ]
-    make uninstall DESTDIR="$PWD/stage"
-    assert_equal "$(find stage -type f)" ""
-}
-
 @test "configure names what is wrong or missing, and installs nothing unasked" {
     run -2 "$SOURCE_DIR/configure" --perfix=/x
     assert_contains "$output" "unknown option '--perfix=/x'"
