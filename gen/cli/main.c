@@ -1,6 +1,7 @@
 /* Picks the command and hands over to it. */
 #include "cli/cli.h"
 #include "cli/configure.h"
+#include "pool/slurm.h"
 
 #include <stdio.h>
 
@@ -97,6 +98,8 @@ static int dispatch(Arena *arena, Strs argv) {
         return cli_launch(arena, argv);
     if (str_eq(first, "launch") && args.len > 1 && !str_among(args.items[1], "-h --help"))
         return cli_launch(arena, without_first(args));
+    if (str_eq(first, SLURM_STEP_COMMAND) && args.len == 3)
+        return slurm_serve(arena, args.items[1], args.items[2]);
     if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))
         return cli_launch(arena, args);
     return run(arena, args);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "os/file.h"
+#include "os/glob.h"
 
 #include <stdio.h>
 
@@ -157,6 +158,7 @@ static bool resolve_folders(Arena *arena, Options *options, Error *err) {
         return error_set(err, STATUS_USAGE, "there is no folder %s", typed);
     typed = options->build_dir ? options->build_dir : "build";
     options->build_dir = future_real_path(arena, path_join(arena, options->root, typed));
+    options->pool.state_folder = path_join(arena, options->build_dir, STATE_FOLDER);
     return true;
 }
 

@@ -8,15 +8,19 @@ enum { SLOT_MILLISECONDS = 10, MEMORY_MILLISECONDS = 25 };
 
 typedef enum { LACKS_NOTHING, LACKS_SLOT, LACKS_MEMORY } Lack;
 
-static void on_interrupt(void *pool) {
+static void on_interrupt(void *context) {
+    Pool *pool = context;
     pool_stop(pool);
+    if (pool->slurm)
+        slurm_release(pool->slurm);
 }
 
 Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err) {
     Pool *pool = ARENA_NEW(arena, Pool);
     if (!(options->launcher ? slots_for_launcher(arena, &pool->slots, err)
                             : slots_for_runner(arena, options->jobs, &pool->slots, err)) ||
-        !budget_open(arena, options->max_memory, &pool->budget, err))
+        !budget_open(arena, options->max_memory, &pool->budget, err) ||
+        !slurm_open(arena, options, &pool->slurm, err))
         return NULL;
     pool->measured_at = clock_now();
     pool->loop = loop_new();
@@ -25,24 +29,39 @@ Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err) {
 }
 
 void pool_free(Pool *pool) {
+    if (pool->slurm)
+        slurm_release(pool->slurm);
     budget_close(&pool->budget);
     loop_free(pool->loop);
 }
 
 int pool_limit(const Pool *pool) {
-    return pool->slots.limit;
+    return pool->slots.limit + (pool->slurm ? slurm_cpus(pool->slurm) : 0);
 }
 
 int pool_running(const Pool *pool) {
-    return pool->slots.used;
+    return pool->slots.used + (pool->slurm ? slurm_running(pool->slurm) : 0);
 }
 
 int pool_signal(const Pool *pool) {
     return loop_signal(pool->loop);
 }
 
+const char *pool_shared_folder(const Pool *pool) {
+    return pool->slurm ? slurm_folder(pool->slurm) : NULL;
+}
+
+Loop *pool_loop(const Pool *pool) {
+    return pool->loop;
+}
+
+void pool_hold(Pool *pool, int change) {
+    pool->held += change;
+}
+
 static void enqueue(Task *task) {
-    Task **place = &task->pool->queue;
+    Pool *pool = task->pool;
+    Task **place = pool->slurm && slurm_wants(pool->slurm, task) ? &pool->away : &pool->queue;
     while (*place && (*place)->demand.priority >= task->demand.priority)
         place = &(*place)->next;
     task->next = *place;
@@ -68,7 +87,7 @@ Task *pool_submit(Pool *pool, Arena *arena, Command command, Demand demand, Proc
 }
 
 bool pool_withdraw(Pool *pool, Task *task) {
-    return take_out(&pool->queue, task);
+    return take_out(&pool->queue, task) || take_out(&pool->away, task);
 }
 
 void pool_stop(Pool *pool) {
@@ -145,6 +164,41 @@ static Lack start_one(Pool *pool) {
     return LACKS_NOTHING;
 }
 
+static void requeue(Task **queue) {
+    Task *task = *queue, *next;
+    for (*queue = NULL; task; task = next) {
+        next = task->next;
+        enqueue(task);
+    }
+}
+
+/* True when a task has ended. */
+static bool tend_slurm(Pool *pool) {
+    bool any = false, done;
+    Outcome outcome;
+    for (Task *task; (task = slurm_take_ended(pool->slurm, &done, &outcome)); any = true) {
+        if (done)
+            task->done(task->context, &outcome);
+        else
+            enqueue(task);
+    }
+    if (!pool->stopped && slurm_update(pool->slurm, pool->away != NULL)) {
+        requeue(&pool->queue);
+        requeue(&pool->away);
+    }
+    while (pool->away) {
+        Task *task = pool->away;
+        if (!pool->stopped && !slurm_try_start(pool->slurm, task))
+            break;
+        pool->away = task->next;
+        if (pool->stopped) {
+            cancel(task);
+            any = true;
+        }
+    }
+    return any;
+}
+
 static void on_wake(void *unused) {
     (void)unused;
 }
@@ -158,11 +212,20 @@ static void set_alarm(Pool *pool, Lack lack) {
         fd = pool->slots.server.fd;
         retry = fd < 0 ? SLOT_MILLISECONDS : pause;
     }
+    if (pool->slurm && slurm_pause(pool->slurm) < pause)
+        pause = slurm_pause(pool->slurm);
     loop_wake_on(pool->loop, fd, retry < pause ? retry : pause, on_wake, NULL);
 }
 
+static bool has_task(const Pool *pool) {
+    return pool->queue || pool->away || pool_running(pool);
+}
+
 bool pool_step(Pool *pool, bool wait) {
-    bool had_task = pool->queue || pool->running;
+    bool had_task = has_task(pool) || pool->held;
+    /* The caller may have more to submit after an end. */
+    if (pool->slurm && tend_slurm(pool))
+        wait = false;
     Lack lack = LACKS_NOTHING;
     while (pool->queue && !lack) {
         Task *task = pool->queue;
@@ -173,11 +236,11 @@ bool pool_step(Pool *pool, bool wait) {
             lack = start_one(pool);
         }
     }
-    bool busy = pool->queue || pool->running;
+    bool busy = has_task(pool);
     if (busy)
         set_alarm(pool, lack);
     else
         loop_cancel_wake(pool->loop);
-    loop_step(pool->loop, wait && busy);
+    loop_step(pool->loop, wait && (busy || pool->held));
     return had_task;
 }

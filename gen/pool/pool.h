@@ -19,6 +19,7 @@ typedef struct {
     uint64_t max_memory;
     const char *executor, *partition, *account;
     int slurm_cpus;
+    const char *state_folder; /* the build folder's; NULL for a launcher */
 } PoolOptions;
 
 typedef struct {
@@ -29,15 +30,26 @@ typedef struct {
     uint64_t memory;
     bool heavy;           /* worth sending to another machine */
     Strs inputs, outputs; /* files that it names; the outputs are removed before another attempt */
+    /* For a heavy one. The other machine must have these and `inputs` as we have them. */
+    const char *label;
+    Strs tools; /* parts of the toolkit, besides its program */
+    Strs found; /* other files that it reads, or looks for */
+    Strs dated; /* files whose size and mtime it records */
 } Demand;
 
 /* NULL when an option or a variable is wrong. The pool stops by itself on a signal. */
 Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err);
 void pool_free(Pool *pool);
+/* Both count the steps on other machines too. */
 int pool_limit(const Pool *pool);
 int pool_running(const Pool *pool);
 /* The signal that stopped it, or 0. */
 int pool_signal(const Pool *pool);
+/* Where intermediate files must go for other machines to see them. NULL when all runs here. */
+const char *pool_shared_folder(const Pool *pool);
+Loop *pool_loop(const Pool *pool);
+/* Counts things on its loop, other than tasks, that pool_step is to wait for. */
+void pool_hold(Pool *pool, int change);
 
 /* Queues a command. `done` is called once, from pool_step. The task and its output live in `arena`,
  * which `done` may free. */

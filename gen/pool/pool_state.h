@@ -1,10 +1,12 @@
-/* The inside of the pool, shared by pool.c (the queue) and overrun.c (memory at run time). */
+/* The inside of the pool, shared by pool.c (the queue), overrun.c (memory at run time) and the
+ * Slurm executor. */
 #ifndef CUBUILD_POOL_POOL_STATE_H
 #define CUBUILD_POOL_POOL_STATE_H
 
 #include "pool/budget.h"
 #include "pool/pool.h"
 #include "pool/slots.h"
+#include "pool/slurm.h"
 
 struct Task {
     Pool *pool;
@@ -20,6 +22,10 @@ struct Task {
     uint64_t used, most_used; /* as last measured, with its descendants */
     bool jumped;              /* it started before a more urgent task, which did not fit */
     bool evicted;             /* we killed it, to stay within the limit */
+
+    int losses, enlargements; /* of its Slurm steps */
+    const char *lost_on;      /* the node of the last loss */
+    bool stays;               /* Slurm gets no further try */
 };
 
 struct Pool {
@@ -28,6 +34,9 @@ struct Pool {
     Budget budget;
     Task *queue;   /* by falling priority, then in order of arrival */
     Task *running; /* the youngest first */
+    Slurm *slurm;  /* or NULL */
+    Task *away;    /* the queue for Slurm, in the same order */
+    int held;
     int64_t measured_at;
     bool stopped;
 };

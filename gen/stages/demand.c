@@ -1,5 +1,6 @@
 /* A stage's record decides. The guesses for a stage with none are on the high side, and the pool
  * corrects one that was too low while the stage runs. */
+#include "base/path.h"
 #include "os/clock.h"
 #include "stages/job_state.h"
 
@@ -39,6 +40,52 @@ static uint64_t guess_memory(const Step *step, Strs inputs) {
     }
 }
 
+static Strs dated_sources(const Step *step) {
+    Arena *arena = arena_new(), *kept = step->job->arena;
+    Strs paths = {0};
+    Bytes ptx = {0};
+    file_read(arena, stage_file(step->stage, ROLE_OTHER, false)->path, &ptx, NULL);
+    for (Bytes line; bytes_next_line(&ptx, &line);) {
+        const char *open = memchr(line.data, '"', line.len);
+        if (open && str_starts(line.data + strspn(line.data, " \t"), ".file"))
+            VEC_PUSH(kept, &paths, arena_copy(kept, open + 1, strcspn(open + 1, "\"\n")));
+    }
+    arena_free(arena);
+    return paths;
+}
+
+static void add_link_inputs(const Step *step, Demand *demand) {
+    Arena *arena = step->job->arena;
+    const char *nvvm = stage_value(step->stage, "-nvvmpath");
+    if (nvvm)
+        VEC_PUSH(arena, &demand->tools, path_join(arena, nvvm, "lib64/libnvvm.so"));
+    strs_append(arena, &demand->found, step->job->plan.link_inputs);
+    VEC_EACH (library, step->stage->argv) {
+        if (!str_starts(*library, "-l") || str_eq(*library, "-lto"))
+            continue;
+        VEC_EACH (folder, step->stage->argv) {
+            if (!str_starts(*folder, "-L"))
+                continue;
+            const char *archive = str_format(arena, "%s/lib%s.a", *folder + 2, *library + 2);
+            VEC_PUSH(arena, &demand->found, archive);
+            if (file_exists(archive))
+                break;
+        }
+    }
+}
+
+/* What a heavy stage takes from files outside the keep folder. */
+static void add_outside_files(const Step *step, Demand *demand) {
+    const Job *job = step->job;
+    const char *libraries = plan_variable(&job->plan, "NVVMIR_LIBRARY_DIR");
+    if (step->stage->kind == STAGE_CICC && libraries)
+        VEC_PUSH(job->arena, &demand->tools, path_join(job->arena, libraries, "libdevice.10.bc"));
+    else if (step->stage->kind == STAGE_NVLINK)
+        add_link_inputs(step, demand);
+    else if (step->stage->kind == STAGE_PTXAS && job->plan.line_info)
+        demand->dated = dated_sources(step);
+}
+
 Demand demand_of_step(const Step *step) {
     const Job *job = step->job;
     const Stage *stage = step->stage;
@@ -50,6 +97,9 @@ Demand demand_of_step(const Step *step) {
         VEC_PUSH(job->arena, read ? &demand.inputs : &demand.outputs, (*file)->path);
     }
     demand.memory = peaks_expect(&job->peaks, stage->label, guess_memory(step, demand.inputs));
+    demand.label = stage->label;
+    if (demand.heavy && pool_shared_folder(job->session->pool))
+        add_outside_files(step, &demand);
     return demand;
 }
 
