@@ -71,6 +71,7 @@ void session_close(Session *session) {
 }
 
 const char *session_folder(Session *session, Arena *arena, Error *err) {
+    session->scratch.parent = pool_shared_folder(session->pool);
     if (!session->scratch.path && !scratch_create(session->arena, &session->scratch, err))
         return NULL;
     const char *path = str_format(arena, "%s/%u", session->scratch.path, session->folders_made++);
