@@ -9,6 +9,7 @@
 #include "emit/claim.h"
 #include "os/clock.h"
 #include "os/process.h"
+#include "report/recorder.h"
 #include "stages/job.h"
 #include "stages/peaks.h"
 
@@ -23,7 +24,8 @@ typedef struct {
     Build *build;
     const Graph *graph;
     Schedule schedule;
-    size_t left; /* of its pending actions */
+    size_t left;       /* of its pending actions */
+    uint32_t first_id; /* in the record, of its first action */
     bool stopped;
 } Part;
 
@@ -32,6 +34,7 @@ typedef struct {
     const RunOptions *options;
     VEC(Part) parts;
     Session *session;
+    Recorder *recorder;
     Progress progress;
     const char *latest_verb, *latest_label;
     size_t active, failed, reused;
@@ -47,6 +50,7 @@ typedef struct {
     JobSpec spec;
     Inputs files; /* as they were before it started */
     Peaks peaks;  /* of a link or an archive */
+    int64_t opened;
 } Work;
 
 static const char *verb_of(const Part *part, const Action *action) {
@@ -130,14 +134,31 @@ static void report_failure(Work *work, int status, Bytes messages) {
     }
 }
 
+static void add_to_record(Runner *runner, const Part *part, const Node *node, int64_t opened,
+                          Ending ending, const JobResult *result) {
+    Arena *arena = arena_new();
+    ActionRun run = {part->first_id + (uint32_t)(node - part->schedule.nodes),
+                     part->build->name,
+                     graph_rule(part->graph, node->action)->verb,
+                     node->action->label,
+                     ending,
+                     .opened = opened};
+    VEC_EACH (dependant, node->dependants)
+        VEC_PUSH(arena, &run.dependants,
+                 part->first_id + (uint32_t)(*dependant - part->schedule.nodes));
+    recorder_add(runner->recorder, run, result);
+    arena_free(arena);
+}
+
 static void complete(Part *part, Node *node) {
     schedule_complete(&part->schedule, node);
     part->build->unfinished = --part->left;
 }
 
-static void end_work(Work *work, int status, Bytes messages) {
+static void end_work(Work *work, int status, Bytes messages, const JobResult *result) {
     Runner *runner = work->runner;
     const Action *action = work->node->action;
+    add_to_record(runner, work->part, work->node, work->opened, recorder_ending(status), result);
     if (status)
         remove_outputs(work->part->graph, action);
     if (!status) {
@@ -152,19 +173,19 @@ static void end_work(Work *work, int status, Bytes messages) {
     arena_free(work->arena);
 }
 
-static void fail_work(Work *work, Bytes messages, const Error *err) {
+static void fail_work(Work *work, Bytes messages, const Error *err, const JobResult *result) {
     const char *text =
         str_format(work->arena, "%scubuild: error: %s\n", messages.data, err->message);
-    end_work(work, STATUS_FAILED, bytes_of(text));
+    end_work(work, STATUS_FAILED, bytes_of(text), result);
 }
 
 static void finish_work(Work *work, const JobResult *result) {
     Bytes messages = messages_merge(work->arena, result->said);
     Error err;
     if (!result->status && !record(work, result, &err))
-        fail_work(work, messages, &err);
+        fail_work(work, messages, &err, result);
     else
-        end_work(work, result->status, messages);
+        end_work(work, result->status, messages, result);
 }
 
 static void on_job_done(void *context, const JobResult *result) {
@@ -179,14 +200,18 @@ static void on_job_done(void *context, const JobResult *result) {
 static void on_command_done(void *context, const Outcome *outcome) {
     Work *work = context;
     Said said = {0, outcome->out, outcome->err};
+    RuleKind kind = graph_rule(work->part->graph, work->node->action)->kind;
+    const char *label = kind == RULE_LINK ? "link" : kind == RULE_ARCHIVE ? "archive" : "command";
+    Span span = {label, .usage = outcome->usage};
     /* What a generator wrote must look older than the compiles that will read it. */
-    if (graph_rule(work->part->graph, work->node->action)->kind == RULE_COMMAND)
+    if (kind == RULE_COMMAND)
         clock_settle();
     else if (!outcome->status)
         peaks_note(&work->peaks, "link", outcome->usage.peak_memory);
     peaks_store(&work->peaks);
     finish_work(work, &(JobResult){.status = outcome->status,
                                    .said = {&said, 1, 0},
+                                   .spans = {&span, outcome->usage.started != 0, 0},
                                    .nanoseconds = outcome->usage.wall});
 }
 
@@ -213,6 +238,7 @@ static void start_work(Runner *runner, Part *part, Node *node) {
                             .done = on_job_done,
                             .context = work}};
     work->spec.seed = action->seed && *action->seed ? action->seed : NULL;
+    work->opened = clock_now();
     runner->active++;
     runner->latest_verb = verb_of(part, action);
     runner->latest_label = action->label;
@@ -221,7 +247,7 @@ static void start_work(Runner *runner, Part *part, Node *node) {
         progress_print(&runner->progress, "%s\n", shell_join(arena, work->spec.argv));
     Error err;
     if (!prepare(work, &err)) {
-        fail_work(work, bytes_of(""), &err);
+        fail_work(work, bytes_of(""), &err, &(JobResult){0});
     } else if (kind == RULE_CUDA || kind == RULE_DEVICE_LINK || kind == RULE_HOST) {
         work->spec.priority += kind == RULE_HOST ? node->own_time : 0;
         job_start(runner->session, &work->spec);
@@ -272,6 +298,8 @@ static bool admit(Runner *runner) {
         } else {
             explain(runner, part, node->action, "rung 5 held (unchanged: the bytes of its inputs)");
             runner->progress.total--;
+            add_to_record(runner, part, node, clock_now(), ENDING_SKIPPED,
+                          &(JobResult){.saved = node->own_time});
             complete(part, node);
         }
         if (clock_now() > deadline)
@@ -300,6 +328,7 @@ static int conclude(Runner *runner, int64_t started) {
     int signal = pool_signal(runner->session->pool);
     const Cache *cache = runner->session->cache;
     progress_clear(&runner->progress);
+    recorder_close(runner->recorder, recorder_ending(signal ? STATUS_CANCELLED : !!runner->failed));
     session_close(runner->session);
     VEC_EACH (part, runner->parts)
         journal_close(part->schedule.journal);
@@ -340,7 +369,9 @@ static Journal *open_journal(Arena *arena, const Graph *graph) {
 }
 
 static bool add_part(Runner *runner, Build *build, Error *err) {
-    Part part = {build, .graph = build->graph};
+    Part part = {build, .graph = build->graph, .first_id = 1};
+    VEC_EACH (earlier, runner->parts)
+        part.first_id += (uint32_t)earlier->graph->actions.len;
     if (!schedule_plan(runner->arena, part.graph, open_journal(runner->arena, part.graph),
                        build->goals, &part.schedule, err))
         return false;
@@ -349,6 +380,19 @@ static bool add_part(Runner *runner, Build *build, Error *err) {
     runner->progress.total += part.left;
     VEC_PUSH(runner->arena, &runner->parts, part);
     return true;
+}
+
+/* A matrix has one record, in the folder that holds "cells/NAME". */
+static Recorder *open_record(const Runner *runner) {
+    Strs build_dirs = {0};
+    VEC_EACH (part, runner->parts)
+        VEC_PUSH(runner->arena, &build_dirs, part->graph->build_dir);
+    const Part *first = &runner->parts.items[0];
+    const char *folder = first->graph->build_dir;
+    if (first->build->name)
+        folder = path_dir(runner->arena, path_dir(runner->arena, folder));
+    return recorder_create(runner->arena, path_join(runner->arena, folder, RECORD_FILE),
+                           first->graph->root, build_dirs, pool_limit(runner->session->pool));
 }
 
 int runner_build(Arena *arena, const Graph *graph, FileIds goals, const RunOptions *options) {
@@ -388,6 +432,7 @@ int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
         if (part->left)
             emit_revoke_claims(arena, part->graph);
     clock_settle();
+    runner.recorder = open_record(&runner);
     run(&runner);
     return conclude(&runner, started);
 }

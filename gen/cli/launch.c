@@ -2,12 +2,16 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "os/process.h"
+#include "report/recorder.h"
 #include "stages/job.h"
 
 #include <ctype.h>
 #include <unistd.h>
 
 typedef struct {
+    const Place *place;
+    Strs argv;
+    Recorder *recorder; /* or NULL */
     int status;
     bool passed_back;
 } Launch;
@@ -43,7 +47,11 @@ static const char *find_real_nvcc(Arena *arena, const char *name) {
 }
 
 static void on_done(void *context, const JobResult *result) {
-    *(Launch *)context = (Launch){result->status, result->passed_back};
+    Launch *launch = context;
+    launch->status = result->status;
+    launch->passed_back = result->passed_back;
+    if (launch->recorder)
+        recorder_add_launched(launch->recorder, launch->place, launch->argv, result);
     VEC_EACH (said, result->said) {
         file_write_all(STDOUT_FILENO, said->out);
         file_write_all(STDERR_FILENO, said->err);
@@ -55,13 +63,16 @@ static int launch_nvcc(Arena *arena, JobSpec spec, const char *base) {
     Session *session = session_open(arena, &(PoolOptions){.launcher = true}, base, false, &err);
     if (!session)
         return error_report(&err);
-    Launch launch = {0};
+    Launch launch = {&session->place, spec.argv,
+                     .recorder = recorder_join(arena, pool_limit(session->pool))};
     spec.done = on_done;
     spec.context = &launch;
     job_start(session, &spec);
     while (pool_step(session->pool, true)) {
     }
     int signal = pool_signal(session->pool);
+    if (launch.recorder)
+        recorder_close(launch.recorder, recorder_ending(signal ? STATUS_CANCELLED : launch.status));
     session_close(session);
     if (signal)
         process_die_by(signal);
