@@ -57,6 +57,7 @@ static Bytes data(Arena *arena, const Analysis *analysis) {
                     json_pack("{so so}", "report", report_json(arena, analysis), "timeline",
                               timeline_json(arena, analysis)),
                     JSON_COMPACT);
+    buf_putc(&text, '\n');
     return bytes_of(str_replace(arena, text.data, "<", "\\u003c"));
 }
 
