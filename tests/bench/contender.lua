@@ -1,0 +1,168 @@
+-- The ways to build a workload. Each has its own checkouts and its own cache.
+local shell = require "shell"
+local tools = require "tools"
+local workload = require "workload"
+
+---@class Contender
+---@field name string
+---@field bench Bench
+---@field home string
+---@field cache string
+---@field server integer? sccache's process
+local Contender = {}
+Contender.__index = Contender
+
+Contender.NAMES = { "ninja", "ccache", "sccache", "launcher", "runner" }
+
+---@param bench Bench
+---@param name string
+---@return Contender
+function Contender.new(bench, name)
+  local home = bench.work .. "/" .. name
+  shell.run { "mkdir", "-p", home }
+  return setmetatable({ name = name, bench = bench, home = home, cache = home .. "/cache" }, Contender)
+end
+
+---@param tree string
+---@param command Command
+---@return Command that runs in the checkout, with the settings of every cache
+function Contender:inside(tree, command)
+  command.cwd = tree
+  command.env = {
+    CUDACXX = self.bench.tools.nvcc,
+    XDG_RUNTIME_DIR = self.home,
+    CUBUILD_CACHE_DIR = self.cache,
+    CUBUILD_BASE_DIR = self.name == "launcher" and tree or nil,
+    CCACHE_DIR = self.cache,
+    CCACHE_CONFIGPATH = "/dev/null",
+    CCACHE_BASEDIR = tree,
+    CCACHE_DEPEND = "1",
+    CCACHE_SLOPPINESS = "include_file_ctime,include_file_mtime",
+    SCCACHE_DIR = self.cache,
+    SCCACHE_CONF = "/dev/null",
+    SCCACHE_DIRECT = "true",
+    SCCACHE_SERVER_UDS = self.home .. "/socket",
+    SCCACHE_IDLE_TIMEOUT = "3600",
+  }
+  return command
+end
+
+---@param tree string
+---@param architectures string? in place of the workload's
+---@return Command
+function Contender:configure_command(tree, architectures)
+  local found = self.bench.tools
+  if self.name == "runner" then
+    return self:inside(tree, { found.cubuild, "-n" })
+  end
+  local command = { found.cmake, "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=Release" }
+  table.insert(command, "-DCMAKE_MAKE_PROGRAM=" .. found.ninja)
+  if self.name == "launcher" then
+    table.insert(command, "-DCMAKE_CUDA_COMPILER_LAUNCHER=" .. found.cubuild)
+  else
+    table.insert(command, "-DCMAKE_CUDA_FLAGS=--threads " .. found.cores)
+  end
+  if self.name == "ccache" or self.name == "sccache" then
+    table.insert(command, "-DCMAKE_CUDA_COMPILER_LAUNCHER=" .. found[self.name])
+    table.insert(command, "-DCMAKE_CXX_COMPILER_LAUNCHER=" .. found[self.name])
+  end
+  command[#command + 1] = architectures and "-DCMAKE_CUDA_ARCHITECTURES=" .. architectures
+  return self:inside(tree, command)
+end
+
+---A fresh checkout, configured and not built. CMake runs once for each, and later rounds get a copy.
+---@param name string
+---@param architectures string?
+---@return string tree
+function Contender:checkout(name, architectures)
+  local tree = self.home .. "/" .. name
+  local kept = tree .. ".configured"
+  if shell.read(kept .. "/build/build.ninja") then
+    shell.copy(kept, tree)
+    return tree
+  end
+  shell.copy(self.bench.workload.folder, tree)
+  shell.run(self:configure_command(tree, architectures))
+  if self.name ~= "runner" then
+    shell.copy(tree, kept)
+  end
+  return tree
+end
+
+---sccache's server compiles, and is no child of the build.
+---@return number
+function Contender:server_seconds()
+  if not self.server then
+    return 0
+  end
+  local stat, fields = shell.read(("/proc/%d/stat"):format(self.server)), {}
+  for field in assert(stat, "sccache's server has ended"):match(".*%) (.*)"):gmatch("%S+") do
+    fields[#fields + 1] = tonumber(field) or 0
+  end
+  return (fields[12] + fields[13] + fields[14] + fields[15]) / tonumber(shell.run { "getconf", "CLK_TCK" })
+end
+
+function Contender:stop()
+  if self.server then
+    shell.try(self:inside(self.home, { self.bench.tools.sccache, "--stop-server" }))
+    self.server = nil
+  end
+end
+
+---Empties the cache.
+function Contender:reset()
+  self:stop()
+  local socket = self.home .. "/socket"
+  shell.remove(self.cache, socket)
+  if self.name == "sccache" then
+    local server = self:inside(self.home, { self.bench.tools.sccache })
+    server.env.SCCACHE_START_SERVER, server.env.SCCACHE_NO_DAEMON = "1", "1"
+    self.server = tonumber(shell.run(("(%s) >/dev/null 2>&1 & echo $!"):format(shell.line(server, "exec"))))
+    shell.run { "timeout", "30", "sh", "-c", 'until [ -S "$0" ]; do sleep 0.05; done', socket }
+  end
+end
+
+---What the cache did since the last call.
+---@param tree string
+---@return string
+function Contender:take_counts(tree)
+  local found, counts = self.bench.tools, {}
+  local function collect(text, pattern)
+    for name, count in text:gmatch(pattern) do
+      counts[#counts + 1] = count ~= "0" and name .. " " .. count or nil
+    end
+  end
+  if self.name == "ccache" then
+    local text = shell.run(self:inside(tree, { found.ccache, "--print-stats", "--zero-stats" }))
+    collect(text, "(%w+_cache_hit)\t(%d+)")
+    collect(text, "\n(cache_miss)\t(%d+)")
+  elseif self.name == "sccache" then
+    collect(shell.run(self:inside(tree, { found.sccache, "--show-stats" })), "Cache (%a+ %b())%s+(%d+)\n")
+    shell.run(self:inside(tree, { found.sccache, "--zero-stats" }))
+  elseif self.name ~= "ninja" then
+    local text = shell.run(self:inside(tree, { found.cubuild, "cache", "stats" }))
+    collect(text, "(rung %d)[^\n%d]*(%d+)")
+    shell.run(self:inside(tree, { found.cubuild, "cache", "stats", "--zero" }))
+  end
+  return table.concat(counts, ", ")
+end
+
+---Times a build, then checks its result.
+---@param tree string
+---@param marks table<string, integer[]>
+---@return Sample
+function Contender:build(tree, marks)
+  local found = self.bench.tools
+  local command = self.name == "runner" and { found.cubuild } or { found.ninja, "-C", "build" }
+  local before = self:server_seconds()
+  local sample = tools.time(found, self:inside(tree, command))
+  sample.cpu = sample.cpu + self:server_seconds() - before
+  sample.note = self:take_counts(tree)
+  if sample.output:find("no work to do", 1, true) or sample.output:find("nothing to do", 1, true) then
+    error("stale result: nothing was built", 0)
+  end
+  workload.check(self.bench.workload, found, tree .. "/build", marks)
+  return sample
+end
+
+return Contender

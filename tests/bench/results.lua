@@ -1,0 +1,228 @@
+-- The file of raw samples, and the tables that are made from it.
+--
+-- After a line with FORMAT and one with the column names, each line is a sample, or a fact about the
+-- run ("#", a name and a value). Fields are parted by tabs.
+local shell = require "shell"
+
+local results = {}
+
+local FORMAT = "cubuild bench samples 1"
+local COLUMNS = { "round", "case", "contender", "wall", "cpu", "own", "memory", "note" }
+local PEERS, OURS = { "ninja", "ccache", "sccache" }, { "runner", "launcher" }
+
+---Each case, its title, and the largest share of the best peer's time that meets the target.
+local BUILDS = {
+  { "cold", "Cold build", 1 },
+  { "touch", "Touched header", 1, of_sccache = 0.1 },
+  { "checkout", "Second checkout", 1, of_sccache = 0.1 },
+  { "comment", "Comment line in a common header", 0.25 },
+  { "host", "Host-only edit", 0.5 },
+  { "declaration", "New declaration", 0.5 },
+  { "kernel", "Kernel edit", 1.05 },
+  { "matrix", "Three-cell matrix", 0.65 },
+}
+
+---@param path string
+---@param facts table<string, string|number>
+function results.create(path, facts)
+  shell.write(path, FORMAT .. "\n" .. table.concat(COLUMNS, "\t") .. "\n")
+  for name, value in pairs(facts) do
+    shell.write(path, ("#\t%s\t%s\n"):format(name, value), "a")
+  end
+end
+
+---@param path string
+---@param sample table a failure has no `wall`, and its `note` says why
+function results.add(path, sample)
+  local fields = {}
+  for i, column in ipairs(COLUMNS) do
+    fields[i] = tostring(sample[column] or ""):gsub("%s+", " ")
+  end
+  shell.write(path, table.concat(fields, "\t") .. "\n", "a")
+end
+
+---@param path string
+---@return table[] samples, table<string, string> facts
+local function read(path)
+  local lines, samples, facts = io.lines(path), {}, {}
+  if lines() ~= FORMAT or not lines() then
+    error(path .. " is not a file of samples", 0)
+  end
+  for line in lines do
+    local name, value = line:match("^#\t(.-)\t(.*)")
+    if name then
+      facts[name] = value
+    else
+      local sample, fields = {}, (line .. "\t"):gmatch("(.-)\t")
+      for _, column in ipairs(COLUMNS) do
+        local field = fields()
+        sample[column] = tonumber(field) or field ~= "" and field or nil
+      end
+      samples[#samples + 1] = sample
+    end
+  end
+  return samples, facts
+end
+
+---@param values number[]
+---@return number?
+local function median(values)
+  table.sort(values)
+  return values[1] and (values[(#values + 1) // 2] + values[#values // 2 + 1]) / 2
+end
+
+---@param samples table[]
+---@return fun(case: string, contender: string, column: string?): number[]
+local function picker(samples)
+  return function(case, contender, column)
+    local values = {}
+    for _, sample in ipairs(samples) do
+      if sample.case == case and sample.contender == contender then
+        values[#values + 1] = sample[column or "wall"]
+      end
+    end
+    return values
+  end
+end
+
+---@param number number?
+---@return string
+local function shown(number)
+  return number and (number >= 10 and "%.1f" or number >= 1 and "%.2f" or "%.3f"):format(number) or ""
+end
+
+---@param head string[]
+---@param rows string[][]
+---@return string
+local function markdown(head, rows)
+  local lines = { "| " .. table.concat(head, " | ") .. " |", ("|---"):rep(#head) .. "|" }
+  for _, row in ipairs(rows) do
+    lines[#lines + 1] = "| " .. table.concat(row, " | ") .. " |"
+  end
+  return rows[1] and table.concat(lines, "\n") .. "\n\n" or ""
+end
+
+---@param pick function
+---@param column string
+---@param title string
+---@return string
+local function build_table(pick, column, title)
+  local rows = {}
+  for _, build in ipairs(BUILDS) do
+    local row = { build[2] }
+    for _, name in ipairs { "ninja", "ccache", "sccache", "launcher", "runner" } do
+      row[#row + 1] = shown(median(pick(build[1], name, column)))
+    end
+    rows[#rows + 1] = table.concat(row, "", 2) ~= "" and row or nil
+  end
+  return markdown({ title, "CMake and Ninja", "with ccache", "with sccache", "with cubuild", "cubuild alone" }, rows)
+end
+
+---@param pick function
+---@param sources integer
+---@return string
+local function scale_table(pick, sources)
+  local rows = {}
+  for _, case in ipairs { { "generate", "Generating", "CMake" }, { "noop", "No-op", "Ninja" } } do
+    for _, name in ipairs { "ninja", "runner", "tenfold" } do
+      local memory = median(pick(case[1], name, "memory"))
+      rows[#rows + 1] = memory and {
+        case[2], name == "ninja" and case[3] or "cubuild", sources * (name == "tenfold" and 10 or 1),
+        shown(median(pick(case[1], name))), shown(median(pick(case[1], name, "cpu"))), shown(memory / 1e6),
+      }
+    end
+  end
+  return markdown({ "Large trees", "Tool", "Sources", "Seconds", "CPU seconds", "Peak MB" }, rows)
+end
+
+---@param pick function
+---@param case string
+---@return number? seconds, string? name
+local function best_peer(pick, case)
+  local best, best_name
+  for _, name in ipairs(PEERS) do
+    local time = median(pick(case, name))
+    if time and (not best or time < best) then
+      best, best_name = time, name
+    end
+  end
+  return best, best_name
+end
+
+---@param pick function
+---@param facts table<string, string>
+---@return string
+local function target_table(pick, facts)
+  local rows = {}
+  local function add(title, against, ours, theirs, limit)
+    local ratio = ours and theirs and ours / theirs
+    rows[#rows + 1] = ratio and { title, against, shown(ratio), limit, ratio <= limit and "met" or "**missed**" }
+  end
+  local function middle(...)
+    return median(pick(...))
+  end
+
+  local cpu, chain = middle("cold", "ninja", "cpu"), middle("cold", "chain")
+  local floor = cpu and math.max(cpu / tonumber(facts.cores), chain or 0)
+  for _, build in ipairs(BUILDS) do
+    local case = build[1]
+    local best, peer = best_peer(pick, case)
+    for _, name in ipairs(OURS) do
+      local title, ours = build[2] .. ", " .. name, middle(case, name)
+      add(title, case == "matrix" and "three CMake builds" or ("best peer (%s)"):format(peer), ours, best, build[3])
+      add(title, "sccache", ours, build.of_sccache and middle(case, "sccache"), build.of_sccache)
+      add(title, ("floor (%s s)"):format(shown(floor)), ours, case == "cold" and floor or nil, 1.1)
+    end
+  end
+
+  local plain, ratios, shares = pick("miss", "nvcc", "cpu"), {}, {}
+  for i, ours in ipairs(pick("miss", "launcher", "cpu")) do
+    ratios[i], shares[i] = ours / plain[i], pick("miss", "launcher", "own")[i] / plain[i]
+  end
+  add("Launcher miss, CPU", "plain nvcc", median(ratios), 1, 1.03)
+  add("Generating", "CMake", middle("generate", "runner"), middle("generate", "ninja"), 0.2)
+  add("No-op", "Ninja", middle("noop", "runner"), middle("noop", "ninja"), 0.5)
+  add("No-op, memory", "100 MB", middle("noop", "runner", "memory"), 100e6, 1)
+  for _, case in ipairs { { "generate", "Generating" }, { "noop", "No-op" } } do
+    for _, column in ipairs { "wall", "memory" } do
+      local title = ("%s, ten times the sources%s"):format(case[2], column == "memory" and ", memory" or "")
+      local against = facts.sources .. " sources"
+      add(title, against, middle(case[1], "tenfold", column), middle(case[1], "runner", column), 12)
+    end
+  end
+
+  local text = markdown({ "Case", "Against", "Ratio", "At most", "Target" }, rows)
+  if floor then
+    text = text .. ("The floor is the larger of %s CPU seconds over %s cores, and the longest chain (%s).\n"):format(
+      shown(cpu), facts.cores, chain and shown(chain) .. " s" or "not measured")
+  end
+  if ratios[1] then
+    text = text .. ("A launcher miss costs %s to %s of plain nvcc's %s CPU seconds in %d pairs. "):format(
+      shown(ratios[1]), shown(ratios[#ratios]), shown(median(plain)), #ratios)
+      .. ("cubuild's own process takes %s of them.\n"):format(shown(median(shares)))
+  end
+  return text
+end
+
+---@param path string
+---@return string markdown, integer failures
+function results.tables(path)
+  local samples, facts = read(path)
+  local pick, failures, rounds = picker(samples), {}, 0
+  for _, sample in ipairs(samples) do
+    rounds = math.max(rounds, sample.round)
+    if not sample.wall then
+      table.insert(failures, ("\nFAILED in round %d: %s, %s: %s\n"):format(
+        sample.round, sample.case, sample.contender, sample.note))
+    end
+  end
+  return ("%s. Medians of %d round%s.\n\n"):format(facts.tools, rounds, rounds == 1 and "" or "s")
+    .. build_table(pick, "wall", "Seconds")
+    .. build_table(pick, "cpu", "CPU seconds")
+    .. scale_table(pick, tonumber(facts.sources))
+    .. target_table(pick, facts)
+    .. table.concat(failures),
+    #failures
+end
+
+return results

@@ -1,0 +1,117 @@
+-- The programs that the benchmark runs.
+local shell = require "shell"
+
+local tools = {}
+
+---Each peer's conda-forge package.
+local PEERS = {
+  cmake = "cmake", ninja = "ninja", ccache = "ccache", sccache = "sccache", cuobjdump = "cuda-cuobjdump",
+}
+
+---@class Tools
+---@field cubuild string
+---@field nvcc string
+---@field cc string
+---@field cmake string
+---@field ninja string
+---@field cuobjdump string
+---@field ccache string?
+---@field sccache string?
+---@field measure string
+---@field fake_cc string
+---@field cores integer
+
+---@return string? folder of the programs
+local function install_peers()
+  local prefix = (os.getenv("XDG_CACHE_HOME") or os.getenv("HOME") .. "/.cache") .. "/cubuild-bench/peers"
+  local command = { "micromamba", "create", "-q", "-y", "--override-channels", "-c", "conda-forge", "-p", prefix }
+  local complete = true
+  for name, package in pairs(PEERS) do
+    command[#command + 1] = package
+    complete = complete and shell.find(prefix .. "/bin/" .. name) ~= nil
+  end
+  if not complete and not shell.find("micromamba") then
+    return nil
+  elseif not complete then
+    io.stderr:write("Installing the peers in ", prefix, "\n")
+    shell.remove(prefix)
+    shell.run(command)
+  end
+  return prefix .. "/bin"
+end
+
+---@param options Options
+---@param work string where the helpers are compiled
+---@return Tools
+function tools.find(options, work)
+  local found = {
+    cubuild = shell.find(options.cubuild) or error("there is no program " .. options.cubuild, 0),
+    nvcc = shell.find(os.getenv("CUDACXX") or "nvcc") or shell.find("/usr/local/cuda/bin/nvcc"),
+    cc = shell.find("cc"),
+    cores = tonumber(shell.run { "nproc" }),
+  }
+  local folder = options.peers == "conda" and install_peers()
+  for name in pairs(PEERS) do
+    local named = os.getenv(name:upper()) or ""
+    found[name] = shell.find(named ~= "" and named or folder and folder .. "/" .. name or name)
+  end
+  for _, name in ipairs { "nvcc", "cc", "cmake", "ninja", "cuobjdump" } do
+    if not found[name] then
+      error(name .. " is not on PATH", 0)
+    end
+  end
+  for _, name in ipairs { "measure", "fake_cc" } do
+    found[name] = work .. "/" .. name
+    local source = options.here .. "/" .. name .. ".c"
+    shell.run { found.cc, "-O1", "-D_GNU_SOURCE", ('-DREAL_CC="%s"'):format(found.cc), source, "-o", found[name] }
+  end
+  return found
+end
+
+---@param self Tools
+---@return string
+function tools.describe(self)
+  local model = shell.read("/proc/cpuinfo"):match("model name%s*: ([^\n]*)") or shell.run { "uname", "-m" }
+  local parts = { ("%d cores (%s)"):format(self.cores, model) }
+  for _, name in ipairs { "nvcc", "cc", "cubuild", "cmake", "ninja", "ccache", "sccache" } do
+    if self[name] then
+      local text = shell.run { self[name], "--version" }
+      parts[#parts + 1] = name .. " " .. (text:match("V(%d[%d.]+)") or text:match("%d+%.[%d.]+") or "?")
+    end
+  end
+  return table.concat(parts, ", ")
+end
+
+---@class Sample
+---@field wall number seconds
+---@field cpu number seconds, of every process
+---@field own number CPU seconds of the first process alone
+---@field memory integer bytes, of the largest process
+---@field output string
+---@field note string? what the cache did
+
+---Runs the commands at the same time.
+---@param self Tools
+---@param ... Command
+---@return Sample ...
+function tools.time(self, ...)
+  local lines, samples = {}, {}
+  for i, command in ipairs { ... } do
+    local result = shell.quote(self.measure .. i)
+    local line = shell.line(command, shell.quote(self.measure) .. " " .. result)
+    lines[i] = ("(%s) >%s.log 2>&1 || { cat %s.log; rm -f %s; }"):format(line, result, result, result)
+    os.remove(self.measure .. i)
+  end
+  -- A pipeline, since Ctrl-C does not reach commands in the background.
+  local output = shell.try("{ " .. table.concat(lines, "; } >&2 | { ") .. "; }")
+  for i, command in ipairs { ... } do
+    local text = shell.read(self.measure .. i)
+      or error(("%s failed\n%s"):format(table.concat(command, " "), output:sub(-2000)), 0)
+    local wall, cpu, own, memory = text:match("(%S+) (%S+) (%S+) (%S+)")
+    samples[i] = { wall = tonumber(wall), cpu = tonumber(cpu), own = tonumber(own), memory = tonumber(memory) }
+    samples[i].output = shell.read(self.measure .. i .. ".log")
+  end
+  return table.unpack(samples)
+end
+
+return tools
