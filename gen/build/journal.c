@@ -160,6 +160,18 @@ Strs journal_contents(const Journal *journal, Arena *arena, const Record *record
     return paths;
 }
 
+Stamp journal_recorded_stamp(const Journal *journal, const Record *record, const char *path) {
+    const char *name = path_display(path, journal->root);
+    VEC_EACH (id, record->sets) {
+        Reader reader = {.rest = journal->sets.items[*id].encoded};
+        for (Member member; next_member(journal, &reader, &member);)
+            if (member.kind == INPUT_CONTENT &&
+                str_eq(journal->paths.items[member.path].path, name))
+                return member.stamp;
+    }
+    return STAMP_ABSENT;
+}
+
 static const char *check_set(Journal *journal, Bytes encoded) {
     Reader reader = {.rest = encoded};
     Member folder, member;
@@ -252,7 +264,7 @@ static bool open_for_writing(Journal *journal, Error *err) {
             id;
     for (size_t id = 0; id < journal->sets.len; id++)
         index_set(journal, id);
-    journal->fd = open(journal->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    journal->fd = open(journal->path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (journal->fd < 0 || ftruncate(journal->fd, (off_t)journal->sound_size) != 0)
         return error_system(err, "write", journal->path);
     if (!journal->sound_size) {

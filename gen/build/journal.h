@@ -24,6 +24,9 @@ const Record *journal_find(const Journal *journal, const char *output);
 Strs journal_outputs(const Journal *journal);
 /* The files whose content the record depends on, its outputs too. One may be there twice. */
 Strs journal_contents(const Journal *journal, Arena *arena, const Record *record);
+/* The stamp that `path` had when the record was made, or STAMP_ABSENT if it is none of its files.
+ */
+Stamp journal_recorded_stamp(const Journal *journal, const Record *record, const char *path);
 /* Why the record's files are no longer as they were, or NULL. Each file is looked at once until
  * journal_forget_disk. */
 const char *journal_first_change(Journal *journal, const Record *record);

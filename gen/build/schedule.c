@@ -1,6 +1,7 @@
 #include "build/schedule.h"
 
 #include "os/clock.h"
+#include "stages/compiler.h"
 #include "stages/session.h"
 
 Digest schedule_command_digest(const Schedule *schedule, const Action *action) {
@@ -131,8 +132,12 @@ bool schedule_plan(Arena *arena, const Graph *graph, Journal *journal, FileIds g
     *schedule = (Schedule){arena, graph, journal, ARENA_ARRAY(arena, Node, graph->actions.len),
                            .rule_digests = ARENA_ARRAY(arena, Digest, graph->rules.len)};
     Digest environment = session_environment();
-    for (size_t i = 0; i < graph->rules.len; i++)
-        schedule->rule_digests[i] = digest_rule(&graph->rules.items[i], environment);
+    Map wrappers = {0};
+    for (size_t i = 0; i < graph->rules.len; i++) {
+        const Rule *rule = &graph->rules.items[i];
+        schedule->rule_digests[i] = digest_rule(rule, environment);
+        compiler_add_steering(arena, &wrappers, rule, graph->root, &schedule->rule_digests[i]);
+    }
     VEC_EACH (goal, goals)
         if (!visit(schedule, *goal, NULL, err))
             return false;

@@ -98,7 +98,8 @@ typedef struct {
     VEC(Target) targets;
     VEC(Test) tests;
     VEC(Watch) watches;
-    Map file_ids; /* filled on the first look-up by path */
+    Map file_ids;                         /* filled on the first look-up by path */
+    Map watched_files, watched_variables; /* while configuring */
 } Graph;
 
 Graph *graph_new(Arena *arena, const char *root, const char *build_dir);

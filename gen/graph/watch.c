@@ -32,20 +32,22 @@ static Digest stamp_folders(Strs folders, int64_t moment) {
     return stamp;
 }
 
-static void add_once(Graph *graph, WatchKind kind, const char *subject, Digest seen) {
-    VEC_EACH (watch, graph->watches)
-        if (watch->kind == kind && str_eq(watch->subject, subject))
-            return;
-    VEC_PUSH(graph->arena, &graph->watches,
-             (Watch){kind, str_copy(graph->arena, subject), "", .seen = seen});
+static void add_once(Graph *graph, WatchKind kind, const char *subject) {
+    Map *watched = kind == WATCH_FILE ? &graph->watched_files : &graph->watched_variables;
+    if (map_find(watched, subject))
+        return;
+    Watch watch = {kind, str_copy(graph->arena, subject), "",
+                   .seen = kind == WATCH_FILE ? see_file(subject) : see_env(subject)};
+    map_add(graph->arena, watched, watch.subject);
+    VEC_PUSH(graph->arena, &graph->watches, watch);
 }
 
 void watch_file(Graph *graph, const char *path) {
-    add_once(graph, WATCH_FILE, path, see_file(path));
+    add_once(graph, WATCH_FILE, path);
 }
 
 const char *watch_env(Graph *graph, const char *name) {
-    add_once(graph, WATCH_ENV, name, see_env(name));
+    add_once(graph, WATCH_ENV, name);
     return env_get(name);
 }
 
