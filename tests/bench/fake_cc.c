@@ -1,7 +1,7 @@
 /* Stands in for the C compiler, so that a tree of 100,000 sources can be built once before its
  * no-op is timed. For a source named unit_*.c it writes an object that holds the source's name,
- * and a depfile of the absolute paths that follow "//" on the source's lines. Any other command goes
- * to REAL_CC, an absolute path. */
+ * and a depfile of the absolute paths that follow "//" on the source's lines. Any other command
+ * goes to REAL_CC, an absolute path. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
