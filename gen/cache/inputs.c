@@ -2,8 +2,11 @@
 
 #include "os/clock.h"
 
+#include <sys/statvfs.h>
+
 /* From this size on, a look-up in the cache is cheaper than hashing the file. */
 enum { LARGE_FILE = 1 << 20 };
+enum { MAX_LIST = 1 << 18, MAX_UNSEEN_FILE = 1 << 30 };
 
 InputKind input_kind_of(FileInfo info) {
     if (info.stamp == STAMP_ABSENT)
@@ -35,9 +38,18 @@ void inputs_put(Buf *buf, Inputs inputs) {
     }
 }
 
+size_t record_get_count(Reader *reader) {
+    return get_index(reader, reader->rest.len < MAX_LIST ? reader->rest.len + 1 : MAX_LIST);
+}
+
+void inputs_forget_stamps(Inputs inputs) {
+    VEC_EACH (input, inputs)
+        input->stamp = input->kind == INPUT_CONTENT ? STAMP_UNKNOWN : STAMP_ABSENT;
+}
+
 Inputs inputs_get(Reader *reader, Arena *arena) {
     Inputs inputs = {0};
-    for (size_t count = get_count(reader); count && !reader->failed; count--) {
+    for (size_t count = record_get_count(reader); count && !reader->failed; count--) {
         Input input = {.path = get_str(reader)};
         input.kind = get_index(reader, INPUT_KIND_COUNT);
         if (input.kind == INPUT_CONTENT) {
@@ -107,6 +119,12 @@ Input digests_read(Digests *digests, const char *path, int64_t since) {
     return read_input(digests, path, file_info(path), since);
 }
 
+/* Another machine's record can name any path, and some files under /proc have no end. */
+static bool is_safe_to_read(const char *path, FileInfo info) {
+    struct statvfs disk;
+    return info.size ? info.size <= MAX_UNSEEN_FILE : statvfs(path, &disk) == 0 && disk.f_blocks;
+}
+
 bool digests_confirm(Digests *digests, Inputs inputs) {
     VEC_EACH (input, inputs) {
         FileInfo info = file_info(input->path);
@@ -114,6 +132,8 @@ bool digests_confirm(Digests *digests, Inputs inputs) {
             if (input_kind_of(info) != input->kind)
                 return false;
         } else if (info.stamp != input->stamp) {
+            if (input->stamp == STAMP_UNKNOWN && !is_safe_to_read(input->path, info))
+                return false;
             Input now = read_input(digests, input->path, info, clock_file_time());
             if (!digest_is_set(now.digest) || !digest_eq(now.digest, input->digest))
                 return false;

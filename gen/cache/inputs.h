@@ -27,6 +27,10 @@ bool input_is_outdated(const Input *input);
 bool inputs_settled(Inputs inputs);
 void inputs_put(Buf *buf, Inputs inputs);
 Inputs inputs_get(Reader *reader, Arena *arena);
+/* For inputs that another machine recorded, whose stamps say nothing of our files. */
+void inputs_forget_stamps(Inputs inputs);
+/* get_count for the lists in a record, whose items take far more memory than input. */
+size_t record_get_count(Reader *reader);
 
 /* Digests of files, each computed once for as long as its stamp holds. */
 typedef struct {

@@ -1,6 +1,14 @@
 #include "cache/records.h"
 
-enum { MAX_VARIANTS = 16 };
+#include "os/clock.h"
+
+enum { MAX_VARIANTS = 16, MAX_SHARED_VARIANTS = 32 };
+
+/* Bounded, so that no record can make a sum of times overflow. */
+static int64_t get_time(Reader *reader) {
+    uint64_t nanoseconds = get_number(reader), day = 86400 * SECOND;
+    return (int64_t)(nanoseconds < day ? nanoseconds : day);
+}
 
 static void store(Cache *cache, Digest key, Buf *body) {
     cache_put(cache, key, buf_bytes(body));
@@ -28,18 +36,22 @@ static void put_transcript(Buf *buf, Transcript transcript) {
 
 static Transcript get_transcript(Reader *reader, Arena *arena) {
     Transcript transcript = {0};
-    for (size_t count = get_count(reader); count; count--)
+    for (size_t count = record_get_count(reader); count && !reader->failed; count--)
         VEC_PUSH(arena, &transcript, get_said(reader));
     return transcript;
 }
 
+static bool get_stage(Reader *reader, Arena *arena, StageRecord *record) {
+    *record = (StageRecord){.nanoseconds = get_time(reader)};
+    record->said = get_said(reader);
+    for (size_t count = record_get_count(reader); count && !reader->failed; count--)
+        VEC_PUSH(arena, &record->outputs, get_bytes(reader));
+    return !reader->failed;
+}
+
 bool stage_record_load(Cache *cache, Arena *arena, Digest key, StageRecord *record) {
     Reader reader = cache_get(cache, arena, key);
-    *record = (StageRecord){.nanoseconds = (int64_t)get_number(&reader)};
-    record->said = get_said(&reader);
-    for (size_t count = get_count(&reader); count; count--)
-        VEC_PUSH(arena, &record->outputs, get_bytes(&reader));
-    return !reader.failed;
+    return get_stage(&reader, arena, record);
 }
 
 void stage_record_store(Cache *cache, Digest key, const StageRecord *record) {
@@ -65,10 +77,10 @@ static void put_history(Buf *buf, History history) {
 
 static History get_history(Reader *reader, Arena *arena) {
     History history = {0};
-    for (size_t count = get_count(reader); count; count--) {
+    for (size_t count = record_get_count(reader); count && !reader->failed; count--) {
         Past past = {.label = get_str(reader)};
-        past.nanoseconds = (int64_t)get_number(reader);
-        past.probe_nanoseconds = (int64_t)get_number(reader);
+        past.nanoseconds = get_time(reader);
+        past.probe_nanoseconds = get_time(reader);
         past.context = get_digest(reader);
         past.key = get_digest(reader);
         VEC_PUSH(arena, &history, past);
@@ -96,15 +108,19 @@ const Past *history_find(History history, const char *label) {
     return NULL;
 }
 
+static bool get_result(Reader *reader, Arena *arena, ResultRecord *record) {
+    record->nanoseconds = get_time(reader);
+    record->said = get_transcript(reader, arena);
+    record->hidden = inputs_get(reader, arena);
+    record->mtimes = get_digest(reader);
+    record->history = get_history(reader, arena);
+    record->output = get_bytes(reader);
+    return !reader->failed;
+}
+
 bool result_load(Cache *cache, Arena *arena, Digest key, ResultRecord *record) {
     Reader reader = cache_get(cache, arena, key);
-    record->nanoseconds = (int64_t)get_number(&reader);
-    record->said = get_transcript(&reader, arena);
-    record->hidden = inputs_get(&reader, arena);
-    record->mtimes = get_digest(&reader);
-    record->history = get_history(&reader, arena);
-    record->output = get_bytes(&reader);
-    return !reader.failed;
+    return get_result(&reader, arena, record);
 }
 
 void result_store(Cache *cache, Digest key, const ResultRecord *record) {
@@ -118,29 +134,69 @@ void result_store(Cache *cache, Digest key, const ResultRecord *record) {
     store(cache, key, &buf);
 }
 
+static bool import_result(Cache *cache, Arena *arena, Digest key, Reader reader) {
+    ResultRecord record;
+    if (!get_result(&reader, arena, &record))
+        return false;
+    inputs_forget_stamps(record.hidden);
+    result_store(cache, key, &record);
+    return true;
+}
+
+bool record_import(Cache *cache, RecordKind kind, Digest key, Bytes body) {
+    Arena *arena = arena_new();
+    Reader reader = {.rest = body};
+    bool sound = kind == RECORD_RESULT
+                     ? import_result(cache, arena, key, reader)
+                     : kind != RECORD_STAGE || get_stage(&reader, arena, &(StageRecord){0});
+    if (sound && kind != RECORD_RESULT)
+        cache_put(cache, key, body);
+    arena_free(arena);
+    return sound;
+}
+
 static bool condition_holds(Digest condition, Digest actual) {
     return !digest_is_set(condition) || digest_eq(condition, actual);
 }
 
 /* A manifest is pairs of a variant's identity and its encoding, newest first. */
-bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
-                   Variant *found) {
-    Reader manifest = cache_get(digests->cache, arena, key);
-    while (manifest.rest.len) {
-        get_digest(&manifest);
-        Reader reader = {.rest = get_bytes(&manifest)};
+static bool next_variant(Reader *manifest, Digest *identity, Bytes *encoded) {
+    *identity = get_digest(manifest);
+    *encoded = get_bytes(manifest);
+    return !manifest->failed;
+}
+
+static bool find_variant(Digests *digests, Arena *arena, Reader manifest, bool foreign,
+                         Digest place, Digest seed, Variant *found) {
+    Digest identity;
+    Bytes encoded;
+    for (int i = 0; i < MAX_SHARED_VARIANTS && next_variant(&manifest, &identity, &encoded); i++) {
+        Reader reader = {.rest = encoded};
         found->place = get_digest(&reader);
         found->seed = get_digest(&reader);
         if (!condition_holds(found->place, place) || !condition_holds(found->seed, seed))
             continue;
         found->result = get_digest(&reader);
         found->said = get_transcript(&reader, arena);
-        found->nanoseconds = (int64_t)get_number(&reader);
+        found->nanoseconds = get_time(&reader);
         found->inputs = inputs_get(&reader, arena);
+        if (foreign)
+            inputs_forget_stamps(found->inputs);
         if (!reader.failed && digests_confirm(digests, found->inputs))
             return true;
     }
     return false;
+}
+
+bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
+                   Variant *found) {
+    Reader manifest = cache_get(digests->cache, arena, key);
+    return find_variant(digests, arena, manifest, false, place, seed, found);
+}
+
+bool manifest_find_foreign(Digests *digests, Arena *arena, Bytes manifest, Digest place,
+                           Digest seed, Variant *found) {
+    return find_variant(digests, arena, (Reader){.rest = manifest}, true, place, seed, found);
 }
 
 static Digest identity_of(const Variant *variant) {
@@ -154,10 +210,25 @@ static Digest identity_of(const Variant *variant) {
     return identity;
 }
 
+static Bytes put_first(Arena *arena, Digest identity, Bytes encoded, Reader old, int most) {
+    Buf buf = buf_new(arena);
+    put_digest(&buf, identity);
+    put_bytes(&buf, encoded);
+    Digest other;
+    for (int kept = 1; kept < most && next_variant(&old, &other, &encoded);) {
+        if (digest_eq(other, identity))
+            continue;
+        put_digest(&buf, other);
+        put_bytes(&buf, encoded);
+        kept++;
+    }
+    return buf_bytes(&buf);
+}
+
 /* Two writers at once may lose one variant, which costs only a preprocessor run. */
-void manifest_add(Cache *cache, Digest key, const Variant *variant) {
+Digest manifest_add(Cache *cache, Digest key, const Variant *variant) {
     Arena *arena = arena_new();
-    Buf encoded = buf_new(arena), buf = buf_new(arena);
+    Buf encoded = buf_new(arena);
     put_digest(&encoded, variant->place);
     put_digest(&encoded, variant->seed);
     put_digest(&encoded, variant->result);
@@ -165,18 +236,18 @@ void manifest_add(Cache *cache, Digest key, const Variant *variant) {
     put_number(&encoded, (uint64_t)variant->nanoseconds);
     inputs_put(&encoded, variant->inputs);
     Digest identity = identity_of(variant);
-    put_digest(&buf, identity);
-    put_bytes(&buf, buf_bytes(&encoded));
-
     Reader old = cache_get(cache, arena, key);
-    for (int kept = 1; old.rest.len && kept < MAX_VARIANTS;) {
-        Digest other = get_digest(&old);
-        Bytes bytes = get_bytes(&old);
+    cache_put(cache, key, put_first(arena, identity, buf_bytes(&encoded), old, MAX_VARIANTS));
+    arena_free(arena);
+    return identity;
+}
+
+Bytes manifest_merge(Cache *cache, Arena *arena, Digest key, Digest identity, Bytes foreign) {
+    Reader own = cache_get(cache, arena, key);
+    Digest other;
+    for (Bytes encoded; next_variant(&own, &other, &encoded);)
         if (digest_eq(other, identity))
-            continue;
-        put_digest(&buf, other);
-        put_bytes(&buf, bytes);
-        kept++;
-    }
-    store(cache, key, &buf);
+            return put_first(arena, identity, encoded, (Reader){.rest = foreign},
+                             MAX_SHARED_VARIANTS);
+    return (Bytes){0};
 }

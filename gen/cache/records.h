@@ -60,6 +60,23 @@ typedef struct {
  */
 bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
                    Variant *found);
-void manifest_add(Cache *cache, Digest key, const Variant *variant);
+/* Returns the variant's identity. */
+Digest manifest_add(Cache *cache, Digest key, const Variant *variant);
+
+/* Records from other machines. The numbers are stored (outbox.c). */
+typedef enum {
+    RECORD_PLAIN, /* any other, whose reader takes any bytes */
+    RECORD_STAGE,
+    RECORD_RESULT,
+    RECORD_MANIFEST,
+    RECORD_KIND_COUNT
+} RecordKind;
+
+/* Stores one that is not a manifest. False when it is not of that kind. */
+bool record_import(Cache *cache, RecordKind kind, Digest key, Bytes body);
+bool manifest_find_foreign(Digests *digests, Arena *arena, Bytes manifest, Digest place,
+                           Digest seed, Variant *found);
+/* `foreign` with one variant of our own manifest in front. Empty when we no longer have that. */
+Bytes manifest_merge(Cache *cache, Arena *arena, Digest key, Digest identity, Bytes foreign);
 
 #endif

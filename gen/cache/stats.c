@@ -50,6 +50,8 @@ void stats_add(Arena *arena, Stats *stats, const Stats *more) {
     stats->differed += more->differed;
     stats->saved_milliseconds += more->saved_milliseconds;
     stats->size += more->size;
+    for (int figure = 0; figure < REMOTE_FIGURE_COUNT; figure++)
+        stats->remote[figure] += more->remote[figure];
 }
 
 int64_t stats_commands(const Stats *stats) {
@@ -61,21 +63,36 @@ int64_t stats_commands(const Stats *stats) {
     return total;
 }
 
+bool stats_use_remote(const Stats *stats) {
+    for (int figure = 0; figure < REMOTE_FIGURE_COUNT; figure++)
+        if (stats->remote[figure])
+            return true;
+    return false;
+}
+
+bool stats_are_zero(const Stats *stats) {
+    return !stats->size && !stats_commands(stats) && !stats_use_remote(stats);
+}
+
+static const char *const REMOTE_KEYS[REMOTE_FIGURE_COUNT] = {
+    "hits", "misses", "skipped", "uploads", "errors", "downloaded_bytes", "uploaded_bytes"};
 static const char *const RUNG_KEYS[RUNG_COUNT] = {NULL,    "rung1", "rung2",
                                                   "rung3", "rung4", "rung5"};
 
 json_t *stats_to_json(const Stats *stats) {
-    json_t *hits = json_object(), *uncached = json_object();
+    json_t *hits = json_object(), *uncached = json_object(), *remote = json_object();
+    for (int figure = 0; figure < REMOTE_FIGURE_COUNT; figure++)
+        json_object_set_new(remote, REMOTE_KEYS[figure], json_integer(stats->remote[figure]));
     for (int rung = RUNG_CONTENT; rung < RUNG_COUNT; rung++)
         json_object_set_new(hits, RUNG_KEYS[rung], json_integer(stats->by_rung[rung]));
     VEC_EACH (item, stats->uncached)
         json_object_set_new(uncached, item->reason, json_integer(item->count));
-    return json_pack("{sI so sI so sI sI sI sI sI}", "commands", (json_int_t)stats_commands(stats),
-                     "hits", hits, "misses", (json_int_t)stats->by_rung[RUNG_NONE], "uncached",
-                     uncached, "failed", (json_int_t)stats->failed, "verified",
-                     (json_int_t)stats->verified, "differed", (json_int_t)stats->differed,
-                     "saved_ms", (json_int_t)stats->saved_milliseconds, "size",
-                     (json_int_t)stats->size);
+    return json_pack("{sI so sI so sI sI sI sI sI so}", "commands",
+                     (json_int_t)stats_commands(stats), "hits", hits, "misses",
+                     (json_int_t)stats->by_rung[RUNG_NONE], "uncached", uncached, "failed",
+                     (json_int_t)stats->failed, "verified", (json_int_t)stats->verified, "differed",
+                     (json_int_t)stats->differed, "saved_ms", (json_int_t)stats->saved_milliseconds,
+                     "size", (json_int_t)stats->size, "remote", remote);
 }
 
 int stats_lock(Arena *arena, const char *cache_dir) {
@@ -97,6 +114,8 @@ bool stats_load(Arena *arena, const char *cache_dir, Stats *stats) {
                      .size = number_at(saved, "size")};
     for (int rung = RUNG_CONTENT; rung < RUNG_COUNT; rung++)
         stats->by_rung[rung] = number_at(json_object_get(saved, "hits"), RUNG_KEYS[rung]);
+    for (int figure = 0; figure < REMOTE_FIGURE_COUNT; figure++)
+        stats->remote[figure] = number_at(json_object_get(saved, "remote"), REMOTE_KEYS[figure]);
     json_t *uncached = json_object_get(saved, "uncached");
     for (void *at = json_object_iter(uncached); at; at = json_object_iter_next(uncached, at))
         stats_count_uncached(arena, stats, json_object_iter_key(at),

@@ -22,6 +22,17 @@ typedef struct {
     int64_t count;
 } Uncached;
 
+typedef enum {
+    REMOTE_HITS,    /* commands that took something from it */
+    REMOTE_MISSES,  /* commands that asked, and took nothing */
+    REMOTE_SKIPPED, /* commands that did not ask, since it had failed */
+    REMOTE_UPLOADS, /* entries */
+    REMOTE_ERRORS,
+    REMOTE_BYTES_DOWN,
+    REMOTE_BYTES_UP,
+    REMOTE_FIGURE_COUNT
+} RemoteFigure;
+
 typedef struct {
     int64_t by_rung[RUNG_COUNT]; /* RUNG_NONE counts the misses */
     VEC(Uncached) uncached;
@@ -29,6 +40,7 @@ typedef struct {
     int64_t verified, differed;
     int64_t saved_milliseconds; /* the recorded time of every stage that was reused */
     int64_t size;               /* bytes in entries */
+    int64_t remote[REMOTE_FIGURE_COUNT];
 } Stats;
 
 /* What was unchanged: "the preprocessed text". */
@@ -37,6 +49,8 @@ const char *rung_meaning(Rung rung);
 void stats_count_uncached(Arena *arena, Stats *stats, const char *reason, int64_t count);
 void stats_add(Arena *arena, Stats *stats, const Stats *more);
 int64_t stats_commands(const Stats *stats);
+bool stats_use_remote(const Stats *stats);
+bool stats_are_zero(const Stats *stats);
 json_t *stats_to_json(const Stats *stats);
 
 /* Hold this (os/lock.h) from a load to its save. */

@@ -2,6 +2,7 @@
  * the key, the body's size and the body as one zstd frame. Its mtime is its last use. */
 #include "cache/store.h"
 
+#include "base/frame.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "os/clock.h"
@@ -13,7 +14,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#define FORMAT "cubuild cache entry"
 #define ENTRIES "entries-v1"
 #define HEX "0123456789abcdef"
 enum { VERSION = 1, COMPRESSION_LEVEL = 1 };
@@ -40,43 +40,70 @@ static const char *entry_path(const Cache *cache, Arena *arena, Digest key) {
     return str_format(arena, "%s/" ENTRIES "/%.2s/%s", cache->dir, hex, hex + 2);
 }
 
+Bytes entry_seal(Arena *arena, Digest key, Bytes body) {
+    size_t room = ZSTD_compressBound(body.len);
+    char *frame = arena_alloc(arena, room);
+    size_t frame_len = ZSTD_compress(frame, room, body.data, body.len, COMPRESSION_LEVEL);
+    if (ZSTD_isError(frame_len))
+        return (Bytes){0};
+    Buf entry = buf_new(arena);
+    put_digest(&entry, key);
+    put_number(&entry, body.len);
+    buf_add(&entry, frame, frame_len);
+    return codec_seal(arena, ENTRY_FORMAT, VERSION, buf_bytes(&entry));
+}
+
+static Reader open_frame(Bytes file, Digest key, uint64_t *size) {
+    Reader entry = codec_open(file, ENTRY_FORMAT, VERSION);
+    bool ours = digest_eq(get_digest(&entry), key);
+    *size = get_number(&entry);
+    entry.failed |= !ours;
+    return entry;
+}
+
+Reader entry_open(Arena *arena, Digest key, Bytes file, uint64_t max_size) {
+    uint64_t size;
+    Reader frame = open_frame(file, key, &size);
+    Reader body = {0};
+    body.failed =
+        frame.failed || size > max_size || !frame_unpack(arena, frame.rest, size, &body.rest);
+    return body;
+}
+
+Bytes cache_get_sealed(const Cache *cache, Arena *arena, Digest key, uint64_t max_size) {
+    Bytes file = {0};
+    uint64_t size;
+    file_read(arena, entry_path(cache, arena, key), &file, NULL);
+    return open_frame(file, key, &size).failed || size > max_size ? (Bytes){0} : file;
+}
+
+bool cache_has(const Cache *cache, Digest key) {
+    Arena *arena = arena_new();
+    bool has = file_exists(entry_path(cache, arena, key));
+    arena_free(arena);
+    return has;
+}
+
 Reader cache_get(Cache *cache, Arena *arena, Digest key) {
-    Reader body = {.failed = true};
     Arena *scratch = arena_new();
     const char *path = entry_path(cache, scratch, key);
     Bytes file = {0};
     file_read(scratch, path, &file, NULL);
-    Reader entry = codec_open(file, FORMAT, VERSION);
-    bool ours = digest_eq(get_digest(&entry), key);
-    uint64_t size = get_number(&entry);
-    if (ours && !entry.failed &&
-        size == ZSTD_getFrameContentSize(entry.rest.data, entry.rest.len)) {
-        char *data = arena_alloc(arena, size);
-        if (ZSTD_decompress(data, size, entry.rest.data, entry.rest.len) == size) {
-            body = (Reader){.rest = {data, size}};
-            file_touch(path);
-        }
-    }
+    Reader body = entry_open(arena, key, file, UINT64_MAX);
+    if (!body.failed)
+        file_touch(path);
     arena_free(scratch);
     return body;
 }
 
 void cache_put(Cache *cache, Digest key, Bytes body) {
     Arena *arena = arena_new();
-    size_t room = ZSTD_compressBound(body.len);
-    char *frame = arena_alloc(arena, room);
-    size_t frame_len = ZSTD_compress(frame, room, body.data, body.len, COMPRESSION_LEVEL);
-    if (!ZSTD_isError(frame_len)) {
-        Buf entry = buf_new(arena);
-        put_digest(&entry, key);
-        put_number(&entry, body.len);
-        buf_add(&entry, frame, frame_len);
-        Bytes file = codec_seal(arena, FORMAT, VERSION, buf_bytes(&entry));
-        const char *path = entry_path(cache, arena, key);
-        uint64_t replaced = file_info(path).size;
-        if (file_replace(path, file, cache->write_fault.status ? NULL : &cache->write_fault))
-            cache->unsaved.size += (int64_t)file.len - (int64_t)replaced;
-    }
+    Bytes file = entry_seal(arena, key, body);
+    const char *path = entry_path(cache, arena, key);
+    uint64_t replaced = file_info(path).size;
+    if (file.len &&
+        file_replace(path, file, cache->write_fault.status ? NULL : &cache->write_fault))
+        cache->unsaved.size += (int64_t)file.len - (int64_t)replaced;
     arena_free(arena);
     if (cache->unsaved.size > (int64_t)(cache->limit / 100))
         cache_flush(cache);
@@ -157,7 +184,7 @@ static CacheUsage settle(Cache *cache, const uint64_t *target) {
 }
 
 void cache_flush(Cache *cache) {
-    if (cache->unsaved.size || stats_commands(&cache->unsaved))
+    if (!stats_are_zero(&cache->unsaved))
         settle(cache, NULL);
 }
 

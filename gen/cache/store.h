@@ -23,6 +23,16 @@ void cache_flush(Cache *cache);
 /* The reader has failed when there is no sound entry. */
 Reader cache_get(Cache *cache, Arena *arena, Digest key);
 void cache_put(Cache *cache, Digest key, Bytes body);
+/* Whether there is an entry, sound or not. */
+bool cache_has(const Cache *cache, Digest key);
+
+/* Entries travel as the files that they are here, each of which starts with this name. */
+#define ENTRY_FORMAT "cubuild cache entry"
+/* Both are empty on failure. `max_size` is that of the body. */
+Bytes entry_seal(Arena *arena, Digest key, Bytes body);
+Bytes cache_get_sealed(const Cache *cache, Arena *arena, Digest key, uint64_t max_size);
+/* The reader has failed unless the file is whole, and is the entry of this key. */
+Reader entry_open(Arena *arena, Digest key, Bytes file, uint64_t max_size);
 
 typedef struct {
     uint64_t entries, size, removed_entries, removed_size;

@@ -1,9 +1,12 @@
-/* cubuild cache stats|trim|clear */
+/* cubuild cache stats|trim|clear|push */
 #include "base/units.h"
-#include "cache/store.h"
+#include "cache/health.h"
+#include "cache/remote.h"
 #include "cli/cli.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/lock.h"
+#include "os/process.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,6 +51,32 @@ static void print_table(Arena *arena, const Cache *cache, Stats *stats, uint64_t
     }
 }
 
+static void print_remote(Arena *arena, const Cache *cache, const RemoteSettings *settings,
+                         const Stats *stats) {
+    const int64_t *figures = stats->remote;
+    int64_t total = figures[REMOTE_HITS] + figures[REMOTE_MISSES] + figures[REMOTE_SKIPPED];
+    const char *url = settings->server.url;
+    printf("\nRemote cache: %s%s\n", url ? url : "none is set",
+           url && settings->read_only ? " (read-only)" : "");
+    HealthState state = url ? health_open(arena, settings, false).state : (HealthState){0};
+    for (Way way = WAY_READ; way < WAY_COUNT; way++) {
+        int64_t left = state.pauses[way].until - clock_file_time();
+        if (left > 0)
+            printf("Launchers do not %s it for another %s: %s\n",
+                   way == WAY_READ ? "use" : "write to", units_duration(arena, left / MILLISECOND),
+                   state.reason);
+    }
+    printf("Transferred: %s down, %s up\n\n",
+           units_size(arena, (uint64_t)figures[REMOTE_BYTES_DOWN]),
+           units_size(arena, (uint64_t)figures[REMOTE_BYTES_UP]));
+    print_count(0, "Remote hits", figures[REMOTE_HITS], total);
+    print_count(0, "Remote misses", figures[REMOTE_MISSES], total);
+    print_count(0, "Not asked, after a fault", figures[REMOTE_SKIPPED], total);
+    print_count(0, "Entries uploaded", figures[REMOTE_UPLOADS], 0);
+    print_count(0, "Entries waiting for upload", url ? (int64_t)outbox_count(cache, url) : 0, 0);
+    print_count(0, "Remote errors", figures[REMOTE_ERRORS], 0);
+}
+
 static void zero_counts(Arena *arena, const Cache *cache) {
     Stats stats;
     int lock = stats_lock(arena, cache->dir);
@@ -56,7 +85,8 @@ static void zero_counts(Arena *arena, const Cache *cache) {
     lock_release(lock);
 }
 
-static void show_stats(Arena *arena, Cache *cache, const Options *options) {
+static void show_stats(Arena *arena, Cache *cache, const RemoteSettings *remote,
+                       const Options *options) {
     CacheUsage usage = file_exists(cache->dir) ? cache_trim(cache, UINT64_MAX) : (CacheUsage){0};
     Stats stats;
     stats_load(arena, cache->dir, &stats);
@@ -65,11 +95,16 @@ static void show_stats(Arena *arena, Cache *cache, const Options *options) {
         json_t *json = stats_to_json(&stats);
         json_object_set_new(json, "entries", json_integer((json_int_t)usage.entries));
         json_object_set_new(json, "limit", json_integer((json_int_t)cache->limit));
+        size_t waiting = remote->server.url ? outbox_count(cache, remote->server.url) : 0;
+        json_object_set_new(json_object_get(json, "remote"), "waiting",
+                            json_integer((json_int_t)waiting));
         json_dumpf(json, stdout, JSON_INDENT(2));
         json_decref(json);
         putchar('\n');
     } else {
         print_table(arena, cache, &stats, usage.entries);
+        if (remote->server.url || stats_use_remote(&stats))
+            print_remote(arena, cache, remote, &stats);
     }
     if (options->zero && file_exists(cache->dir))
         zero_counts(arena, cache);
@@ -85,19 +120,48 @@ static bool remove_entries(Arena *arena, Cache *cache, uint64_t target, Error *e
            error_set(err, STATUS_FAILED, "cannot remove entries from %s", cache->dir);
 }
 
+static void on_interrupt(void *unused) {
+    (void)unused;
+}
+
+static bool push(Cache *cache, const RemoteSettings *settings, Error *err) {
+    if (!settings->server.url)
+        return error_set(err, STATUS_USAGE, "cache push needs CUBUILD_REMOTE_CACHE");
+    Loop *loop = loop_new();
+    loop_catch_signals(loop, on_interrupt, NULL);
+    Remote *remote = remote_open(cache, loop, settings, REMOTE_FOR_PUSH);
+    remote_resume_uploads(remote);
+    const char *fault = remote_close(remote);
+    int signal = loop_signal(loop);
+    loop_free(loop);
+    printf("cubuild: uploaded %" PRId64 " entries; %zu are waiting\n",
+           cache->unsaved.remote[REMOTE_UPLOADS], outbox_count(cache, settings->server.url));
+    cache_flush(cache);
+    if (signal)
+        process_die_by(signal);
+    return !fault || error_set(err, STATUS_FAILED, "%s", fault);
+}
+
 int cli_cache(Arena *arena, const Options *options) {
     Error err;
     const char *action = strs_join(arena, options->words, " ");
-    if (options->words.len != 1 || !str_among(action, "stats trim clear")) {
-        error_set(&err, STATUS_USAGE, "cache takes one of stats, trim and clear");
+    if (options->words.len != 1 || !str_among(action, "stats trim clear push")) {
+        error_set(&err, STATUS_USAGE, "cache takes one of push, stats, trim and clear");
         return error_report(&err);
     }
     Cache *cache = cache_open(arena, &err);
     if (!cache)
         return error_report(&err);
-    if (str_eq(action, "stats"))
-        show_stats(arena, cache, options);
-    else if (!remove_entries(arena, cache, str_eq(action, "trim") ? cache->limit : 0, &err))
-        return error_report(&err);
-    return STATUS_OK;
+    RemoteSettings remote;
+    bool ok;
+    if (str_among(action, "trim clear")) {
+        ok = remove_entries(arena, cache, str_eq(action, "trim") ? cache->limit : 0, &err);
+    } else {
+        ok = remote_settings_read(arena, &remote, &err);
+        if (ok && str_eq(action, "stats"))
+            show_stats(arena, cache, &remote, options);
+        else if (ok)
+            ok = push(cache, &remote, &err);
+    }
+    return ok ? STATUS_OK : error_report(&err);
 }

@@ -86,6 +86,10 @@ void loop_free(Loop *loop) {
     arena_free(loop->arena);
 }
 
+uv_loop_t *loop_uv(Loop *loop) {
+    return &loop->uv;
+}
+
 void loop_run(Loop *loop) {
     uv_run(&loop->uv, UV_RUN_DEFAULT);
 }

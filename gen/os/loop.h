@@ -34,6 +34,8 @@ typedef void Wake(void *context);
 
 Loop *loop_new(void);
 void loop_free(Loop *loop);
+/* For the other files of this folder, which may keep handles of their own on it. */
+struct uv_loop_s *loop_uv(Loop *loop);
 /* Returns when nothing is left to wait for. */
 void loop_run(Loop *loop);
 /* Handles what has happened. With `wait`, first waits until something does. Only for a loop

@@ -29,7 +29,7 @@ int process_become(Arena *arena, Strs argv) {
     fflush(NULL);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
-    execvp(argv.items[0], process_argv(arena, argv));
+    execvpe(argv.items[0], process_argv(arena, argv), process_environment(arena, (Strs){0}));
     Error err;
     error_system(&err, "run", argv.items[0]);
     err.status = errno == ENOENT ? 127 : 126;
@@ -88,6 +88,12 @@ char **process_argv(Arena *arena, Strs argv) {
     return array;
 }
 
+static bool is_credential(const char *entry) {
+    return str_among(entry,
+                     "CUBUILD_REMOTE_TOKEN=* CUBUILD_REMOTE_PASSWORD=* CUBUILD_REMOTE_USER=*") ||
+           (str_starts(entry, "CUBUILD_REMOTE_CACHE=http") && strchr(entry, '@'));
+}
+
 char **process_environment(Arena *arena, Strs overrides) {
     Strs all = {0};
     strs_append(arena, &all, overrides);
@@ -95,7 +101,7 @@ char **process_environment(Arena *arena, Strs overrides) {
         bool replaced = false;
         VEC_EACH (override, overrides)
             replaced |= strncmp(*entry, *override, strcspn(*override, "=") + 1) == 0;
-        if (!replaced)
+        if (!replaced && !is_credential(*entry))
             VEC_PUSH(arena, &all, *entry);
     }
     return process_argv(arena, all);

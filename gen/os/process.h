@@ -19,7 +19,8 @@ const char *env_get(const char *name);
 /* Set to something other than 0, false, off or no. */
 bool env_flag(const char *name);
 
-/* NULL-terminated arrays, for exec. `overrides` are NAME=value. */
+/* NULL-terminated arrays, for exec. `overrides` are NAME=value. No child gets the remote
+ * cache's credentials. */
 char **process_argv(Arena *arena, Strs argv);
 char **process_environment(Arena *arena, Strs overrides);
 

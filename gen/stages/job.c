@@ -21,6 +21,7 @@ static void count(const Job *job, Cache *cache) {
     const JobResult *result = &job->result;
     if (result->status == STATUS_CANCELLED)
         return;
+    share_count(job);
     if (result->declined) {
         stats_count_uncached(cache->arena, &cache->unsaved, result->declined, 1);
     } else if (result->status) {
@@ -32,10 +33,14 @@ static void count(const Job *job, Cache *cache) {
 }
 
 static void discard(Job *job) {
+    Session *session = job->session;
+    bool admitted = job->admitted;
     peaks_store(&job->peaks);
     if (job->keep_dir)
         folder_remove(job->keep_dir);
     arena_free(job->arena);
+    if (admitted)
+        share_admit_next(session);
 }
 
 void job_end(Job *job) {
@@ -213,8 +218,10 @@ bool job_preprocessed(Job *job) {
         trace_sources(job);
     }
     trace_tools(job);
-    if (!job->cache || !reuse_find_by_text(job))
+    if (!job->cache)
         return false;
+    if (!reuse_find_by_text(job))
+        return share_find_by_text(job);
     job_deliver(job);
     return true;
 }
@@ -273,6 +280,16 @@ static void ask_for_plan(Job *job) {
     pool_submit(job->session->pool, arena, command, demand, on_dry_run, job);
 }
 
+void job_compile(Job *job) {
+    job->peaks = peaks_load(job->session->cache, job->arena, job->identity);
+    if (!job_make_folder(job))
+        return;
+    if (job->spec->host)
+        direct_compile_host(job);
+    else
+        ask_for_plan(job);
+}
+
 void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent) {
     Arena *arena = arena_new();
     Job *job = ARENA_NEW(arena, Job);
@@ -289,17 +306,10 @@ void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent
         return;
     }
     keys_of_command(job);
-    if (job->cache && reuse_find_by_content(job)) {
+    if (job->cache && reuse_find_by_content(job))
         job_deliver(job);
-        return;
-    }
-    job->peaks = peaks_load(session->cache, arena, job->identity);
-    if (!job_make_folder(job))
-        return;
-    if (spec->host)
-        direct_compile_host(job);
-    else
-        ask_for_plan(job);
+    else if (!share_find_by_content(job))
+        share_admit(job);
 }
 
 void job_start(Session *session, const JobSpec *spec) {

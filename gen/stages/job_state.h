@@ -8,6 +8,7 @@
  *   timeline.c      what each stage did use
  *   reuse.c         reusing the whole result (rungs 1, 2 and 5)
  *   probe.c         reusing cicc's output when the device IR is unchanged (rung 3)
+ *   share.c         asking the remote cache for what those miss, and giving it what was made
  *   keys.c          what each of those is keyed on
  *   verify.c        CUBUILD_VERIFY */
 #ifndef CUBUILD_STAGES_JOB_STATE_H
@@ -50,6 +51,7 @@ typedef struct Step {
     Said said;
     SpanIds spans; /* its probes, then itself */
     bool id_supplied;
+    bool asked, asked_for_probe, fetched; /* of the remote cache */
     Probe *probe;
     const char *claim;         /* its key in Session.running */
     struct Step *next_waiting; /* steps of any job that wait for the same key */
@@ -95,16 +97,22 @@ struct Job {
     Digest link_inputs;
     Keys keys;
     Bytes output;
+    bool asked, refused, fetched; /* by the remote cache */
+    bool admitted;
+    Job *next_held_back;
     JobResult result;
 };
 
 /* job.c */
 void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent);
+/* Goes on after rung 1 has missed. */
+void job_compile(Job *job);
 void job_say(Job *job, size_t step, Bytes out, Bytes err);
 void job_fail(Job *job, const Error *err);
 /* Creates `keep_dir` and names `made`. On failure the job has ended. */
 bool job_make_folder(Job *job);
-/* Called once the preprocessor has run. True when that has ended the job. */
+/* Called once the preprocessor has run. True when that has ended the job, or will end it or
+ * call steps_resume. */
 bool job_preprocessed(Job *job);
 void job_steps_ended(Job *job);
 /* Verifies `output` if asked, writes it and the depfile, and ends the job. */
@@ -120,8 +128,11 @@ void direct_run_declined(Job *job);
 
 /* steps.c */
 void steps_create(Job *job);
+/* Loads the history, and ranks the steps by its times. */
+void steps_prioritize(Job *job);
 /* Starts every step that can start. May end and free the job. */
 void steps_advance(Job *job);
+void steps_resume(Job *job);
 
 bool step_needs(const Step *step, const Step *earlier);
 /* The step that preprocessed this one's input, or NULL. */
@@ -156,6 +167,27 @@ void timeline_add_reuse(Step *step, int64_t saved);
 bool reuse_find_by_content(Job *job);
 bool reuse_find_by_text(Job *job);
 void reuse_store(Job *job, Inputs hidden);
+/* Unset for a command that has no rung 1. */
+Digest reuse_manifest_key(Job *job);
+bool reuse_match_foreign(Job *job, Bytes manifest, Variant *variant);
+/* Where the result may be stored, once reuse_find_by_text has run. */
+size_t reuse_candidates(const Job *job, Digest *candidates);
+
+/* share.c: each find returns true when it has taken the job or the step over. */
+bool share_find_by_content(Job *job);
+bool share_find_by_text(Job *job);
+bool share_find_step(Step *step);
+/* Fetches the records unless the first is here, and then starts the step again. */
+bool share_find_for_probe(Step *step, Wants wants);
+/* Fetches a pointer and the StageRecord that it names, unless they are here; then calls `done`. */
+bool share_find_by_pointer(Step *step, Digest key, Wake *done, void *context);
+void share_upload(const Job *job, RecordKind kind, Digest key);
+void share_upload_step(const Step *step);
+/* Calls job_compile, now or when there is room. */
+void share_admit(Job *job);
+/* Once an admitted job is gone. */
+void share_admit_next(Session *session);
+void share_count(const Job *job);
 
 /* probe.c */
 /* True when the probe has taken the step over, or parked it. */

@@ -65,10 +65,15 @@ static bool read_input(const Step *step, Arena *arena, FileRole role, Bytes *con
     return file_read(arena, stage_file(step->stage, role, false)->path, content, NULL);
 }
 
-static void point_at(Cache *cache, Digest ir_key, Digest record_key) {
+static void keep(const Job *job, Digest key, Bytes body) {
+    cache_put(job->cache, key, body);
+    share_upload(job, RECORD_PLAIN, key);
+}
+
+static void point_at(const Job *job, Digest ir_key, Digest record_key) {
     Buf pointer = buf_new(arena_new());
     put_digest(&pointer, record_key);
-    cache_put(cache, ir_key, buf_bytes(&pointer));
+    keep(job, ir_key, buf_bytes(&pointer));
     arena_free(pointer.arena);
 }
 
@@ -82,7 +87,7 @@ static void remember_outline(const Step *step) {
     Bytes text, stubs;
     if (step->job->cache && pays(step, &step->past) && read_input(step, arena, ROLE_OTHER, &text) &&
         file_read(arena, stage_file(step->stage, ROLE_STUB, true)->path, &stubs, NULL))
-        cache_put(step->job->cache, outline_key(step->past.key), outline_make(arena, text, stubs));
+        keep(step->job, outline_key(step->past.key), outline_make(arena, text, stubs));
     arena_free(arena);
 }
 
@@ -101,9 +106,8 @@ void probe_remember(Step *step) {
     if (!can_probe(step))
         return;
     remember_outline(step);
-    Cache *cache = step->job->cache;
     if (step->probe && digest_is_set(step->probe->runs[PROBE_NEW].key)) {
-        point_at(cache, step->probe->runs[PROBE_NEW].key, step->past.key);
+        point_at(step->job, step->probe->runs[PROBE_NEW].key, step->past.key);
         return;
     }
     Buf basis = buf_new(arena_new());
@@ -113,7 +117,7 @@ void probe_remember(Step *step) {
         put_number(&basis, may_renumber(step));
         put_bytes(&basis, id);
         put_bytes(&basis, text);
-        cache_put(cache, basis_key(step->past.key), buf_bytes(&basis));
+        keep(step->job, basis_key(step->past.key), buf_bytes(&basis));
     }
     arena_free(basis.arena);
 }
@@ -224,7 +228,7 @@ static bool find_record(Probe *probe) {
     Job *job = probe->step->job;
     const Run *new_text = &probe->runs[PROBE_NEW], *basis = &probe->runs[PROBE_BASIS];
     if (digest_is_set(basis->key)) {
-        point_at(job->cache, basis->key, probe->past->key);
+        point_at(job, basis->key, probe->past->key);
         cache_put(job->cache, basis_key(probe->past->key), bytes_of(""));
     }
     if (!digest_is_set(new_text->key))
@@ -238,6 +242,19 @@ static bool find_record(Probe *probe) {
 static bool needs_real_text(const Probe *probe) {
     return probe->renumbered && (probe->runs[PROBE_NEW].outcome.err.len ||
                                  probe->record.said.err.len || !keys_stub_is_loose(probe->step));
+}
+
+static void judge(void *context) {
+    Probe *probe = context;
+    if (!probe->step->job->cache || !find_record(probe)) {
+        settle(probe, false);
+    } else if (!needs_real_text(probe)) {
+        settle(probe, accept(probe, &probe->runs[PROBE_NEW]));
+    } else {
+        launch_on_own_text(probe, PROBE_REAL_TEXT, false);
+        if (!probe->running)
+            settle(probe, false);
+    }
 }
 
 static void on_probed(void *context, const Outcome *outcome) {
@@ -260,16 +277,20 @@ static void on_probed(void *context, const Outcome *outcome) {
     timeline_add_run(step, label, outcome->usage);
     if (--probe->running)
         return;
-    bool last = run == &probe->runs[PROBE_REAL_TEXT];
-    if (!job->cache || (!last && !find_record(probe))) {
-        settle(probe, false);
-    } else if (last || !needs_real_text(probe)) {
-        settle(probe, accept(probe, last ? run : &probe->runs[PROBE_NEW]));
-    } else {
-        launch_on_own_text(probe, PROBE_REAL_TEXT, false);
-        if (!probe->running)
-            settle(probe, false);
-    }
+    /* With a basis, no pointer is needed to tell whether the IR is the last compile's. */
+    if (run == &probe->runs[PROBE_REAL_TEXT])
+        settle(probe, job->cache && accept(probe, run));
+    else if (digest_eq(probe->runs[PROBE_BASIS].key, probe->runs[PROBE_NEW].key) ||
+             !share_find_by_pointer(step, probe->runs[PROBE_NEW].key, judge, probe))
+        judge(probe);
+}
+
+/* The last compile may have been another machine's. */
+static bool fetch_past(Step *step, const Past *past) {
+    Want wants[] = {{RECORD_STAGE, .key = past->key},
+                    {RECORD_PLAIN, .key = basis_key(past->key)},
+                    {RECORD_PLAIN, .key = outline_key(past->key)}};
+    return share_find_for_probe(step, (Wants){wants, COUNT(wants), 0});
 }
 
 bool probe_start(Step *step) {
@@ -286,6 +307,8 @@ bool probe_start(Step *step) {
         step->past.probe_nanoseconds -= past->probe_nanoseconds / 5;
         return false;
     }
+    if (fetch_past(step, past))
+        return true;
     if (is_hopeless(step, past))
         return false;
     Probe *probe = step->probe = ARENA_NEW(job->arena, Probe);

@@ -35,14 +35,25 @@ static bool has_manifest(const Job *job) {
     return job->args.makes != MAKES_DEVICE_LINK && !job->args.native_gpu;
 }
 
-bool reuse_find_by_content(Job *job) {
+Digest reuse_manifest_key(Job *job) {
     if (!has_manifest(job))
-        return false;
-    Digests *digests = &job->session->digests;
-    Input source = digests_read(digests, job->args.inputs.items[0], job->trace.since);
+        return (Digest){0};
+    Input source =
+        digests_read(&job->session->digests, job->args.inputs.items[0], job->trace.since);
+    return keys_manifest(job, source.digest);
+}
+
+bool reuse_match_foreign(Job *job, Bytes manifest, Variant *variant) {
+    return manifest_find_foreign(&job->session->digests, job->arena, manifest, keys_place(job),
+                                 seed_condition(job), variant);
+}
+
+bool reuse_find_by_content(Job *job) {
+    Digest key = reuse_manifest_key(job);
     Variant variant;
     ResultRecord record;
-    if (!manifest_find(digests, job->arena, keys_manifest(job, source.digest), keys_place(job),
+    if (!digest_is_set(key) ||
+        !manifest_find(&job->session->digests, job->arena, key, keys_place(job),
                        seed_condition(job), &variant) ||
         !load_result(job, variant.result, variant.inputs, &record))
         return false;
@@ -61,7 +72,8 @@ static bool names_own_checkout(const Job *job) {
     return false;
 }
 
-static void add_variant(Job *job, Digest result) {
+/* A result that was reused, and not `made`, may be one that the remote cache lacks. */
+static void add_variant(Job *job, Digest result, bool made) {
     const Trace *trace = &job->trace;
     if (!has_manifest(job) || trace->uses_clock || trace->untraceable ||
         !inputs_settled(trace->inputs))
@@ -73,13 +85,23 @@ static void add_variant(Job *job, Digest result) {
                        .said = job->result.said,
                        .nanoseconds = job->result.nanoseconds,
                        .inputs = trace->inputs};
-    manifest_add(job->cache, keys_manifest(job, trace->inputs.items[0].digest), &variant);
+    Digest key = keys_manifest(job, trace->inputs.items[0].digest);
+    Digest identity = manifest_add(job->cache, key, &variant);
+    Remote *remote = job->session->remote;
+    if (remote && !made && !job->fetched)
+        remote_upload(remote, (Upload){RECORD_RESULT, result, .if_missing = true});
+    if (remote)
+        remote_upload(remote, (Upload){RECORD_MANIFEST, key, .variant = identity});
+}
+
+size_t reuse_candidates(const Job *job, Digest *candidates) {
+    return job->trace.unseen_read ? 0 : keys_candidates(job, job->keys, true, candidates);
 }
 
 bool reuse_find_by_text(Job *job) {
     job->keys = keys_of_result(job);
     Digest candidates[MAX_CANDIDATES];
-    size_t count = job->trace.unseen_read ? 0 : keys_candidates(job, job->keys, true, candidates);
+    size_t count = reuse_candidates(job, candidates);
     for (size_t i = 0; i < count; i++) {
         ResultRecord record;
         if (!load_result(job, candidates[i], job->trace.inputs, &record))
@@ -93,7 +115,7 @@ bool reuse_find_by_text(Job *job) {
             job->result.nanoseconds += step->past.nanoseconds;
         bool link = job->args.makes == MAKES_DEVICE_LINK;
         take_result(job, &record, link ? RUNG_DEVICE_CODE : RUNG_TEXT, record.nanoseconds);
-        add_variant(job, candidates[i]);
+        add_variant(job, candidates[i], false);
         return true;
     }
     return false;
@@ -137,6 +159,11 @@ void reuse_store(Job *job, Inputs hidden) {
         }
     }
     history_store(job->cache, job->identity, record.history);
+    peaks_store(&job->peaks);
+    if (!job->spec->host) {
+        share_upload(job, RECORD_PLAIN, job->identity);
+        share_upload(job, RECORD_PLAIN, job->peaks.key);
+    }
     if (job->result.declined || scratch_is_full(&job->session->scratch) ||
         !late_reads_hold(job, hidden))
         return;
@@ -145,5 +172,6 @@ void reuse_store(Job *job, Inputs hidden) {
     Digest key = job->spec->host ? host_result_key(job)
                                  : keys_choose(job, job->keys, printed_lines, job->seeded);
     result_store(job->cache, key, &record);
-    add_variant(job, key);
+    share_upload(job, RECORD_RESULT, key);
+    add_variant(job, key, true);
 }

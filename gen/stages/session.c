@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { LOOK_AHEAD = 32 };
+
 static const char *const STEERING[] = {"CPATH",
                                        "C_INCLUDE_PATH",
                                        "CPLUS_INCLUDE_PATH",
@@ -53,21 +55,38 @@ Session *session_open(Arena *arena, const PoolOptions *pool, const char *base, b
                          .environment = session_environment()};
     if (!read_probe_policy(&session->probe, err))
         return NULL;
+    RemoteSettings remote = {0};
     if (!no_cache && !env_flag("CUBUILD_NO_CACHE")) {
         session->cache = cache_open(arena, err);
-        if (!session->cache)
+        if (!session->cache || !remote_settings_read(arena, &remote, err))
             return NULL;
     }
     session->digests = (Digests){.arena = arena, .cache = session->cache};
     session->pool = pool_open(arena, pool, err);
-    return session->pool ? session : NULL;
+    if (!session->pool)
+        return NULL;
+    if (remote.server.url)
+        session->remote = remote_open(session->cache, pool_loop(session->pool), &remote,
+                                      pool->launcher ? REMOTE_FOR_LAUNCHER : REMOTE_FOR_BUILD);
+    return session;
 }
 
 void session_close(Session *session) {
+    const char *warning = session->remote ? remote_close(session->remote) : NULL;
+    if (warning)
+        warn("%s", warning);
+    pool_free(session->pool);
     scratch_remove(&session->scratch);
     if (session->cache)
         cache_flush(session->cache);
-    pool_free(session->pool);
+}
+
+size_t session_width(const Session *session) {
+    return 2 * (size_t)pool_limit(session->pool) + 1;
+}
+
+size_t session_room(const Session *session) {
+    return session_width(session) + (session->remote ? LOOK_AHEAD : 0);
 }
 
 const char *session_folder(Session *session, Arena *arena, Error *err) {

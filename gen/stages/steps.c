@@ -23,13 +23,17 @@ static void rebase_source_path(Job *job, Stage *stage) {
 }
 
 void steps_create(Job *job) {
-    if (job->cache)
-        job->history = history_load(job->cache, job->arena, job->identity);
     VEC_EACH (stage, job->plan.stages) {
         rebase_source_path(job, stage);
         Step step = {job, stage, job->steps.len, .past.label = stage->label};
         VEC_PUSH(job->arena, &job->steps, step);
     }
+    steps_prioritize(job);
+}
+
+void steps_prioritize(Job *job) {
+    if (job->cache)
+        job->history = history_load(job->cache, job->arena, job->identity);
     /* Twice, since a plan can list a preprocessor run after stages that wait for it here. */
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = job->steps.len; i-- > 0;) {
@@ -132,6 +136,7 @@ bool step_restore(Step *step, const StageRecord *record, Rung rung) {
     step->past.nanoseconds = record->nanoseconds;
     step->state = STEP_DONE;
     job->result.saved += record->nanoseconds;
+    job->fetched |= step->fetched;
     timeline_add_reuse(step, record->nanoseconds);
     job->stub_is_loose |= step->stage->feeds_host && digest_is_set(step->keys.loose);
     if (!job->result.rung || rung < job->result.rung)
@@ -169,6 +174,7 @@ void step_store(Step *step) {
                                  step->stage->makes_module_id && job->seeded);
     if (sound) {
         stage_record_store(job->cache, step->past.key, &record);
+        share_upload_step(step);
     } else {
         job->cache = NULL;
         job->result.declined = "the disk was full, or a stage's files changed under it";
@@ -271,7 +277,7 @@ static void start(Step *step) {
     if (is_stored(step)) {
         step->keys = keys_of_step(step);
         step->past.context = keys_context(step);
-        if (find_stored(step) || !claim(step) || probe_start(step))
+        if (find_stored(step) || !claim(step) || share_find_step(step) || probe_start(step))
             return;
     }
     step_run(step);
@@ -311,6 +317,11 @@ static bool all_over(const Job *job, bool only_preprocessors) {
             (!only_preprocessors || step->stage->kind == STAGE_PREPROCESS))
             return false;
     return true;
+}
+
+void steps_resume(Job *job) {
+    job->advancing = false;
+    steps_advance(job);
 }
 
 void steps_advance(Job *job) {
