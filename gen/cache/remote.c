@@ -26,7 +26,7 @@ Remote *remote_open(Cache *cache, Loop *loop, const RemoteSettings *settings, Re
 static void note_fault(Remote *remote, Way way, const char *reason) {
     static const char *const OUTCOMES[] = {[WAY_READ] = "is not being used",
                                            [WAY_WRITE] = "is not being written to",
-                                           [WAY_COUNT] = "missed an entry"};
+                                           [WAY_COUNT] = "failed on one entry"};
     remote->cache->unsaved.remote[REMOTE_ERRORS]++;
     bool news = health_fault(&remote->health, way, reason);
     if (!remote->warning && (news || remote->use != REMOTE_FOR_LAUNCHER))
