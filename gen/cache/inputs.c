@@ -2,7 +2,11 @@
 
 #include "os/clock.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
+#include <xxhash.h>
 
 /* From this size on, a look-up in the cache is cheaper than hashing the file. */
 enum { LARGE_FILE = 1 << 20 };
@@ -62,12 +66,23 @@ Inputs inputs_get(Reader *reader, Arena *arena) {
     return inputs;
 }
 
-/* Unset when the file cannot be read, or changes meanwhile. */
-static Digest hash_file(Arena *arena, const char *path, Stamp stamp) {
-    Bytes content;
-    if (!file_read(arena, path, &content, NULL) || file_info(path).stamp != stamp)
+/* Unset when the file cannot be read, or changes meanwhile. It is read in pieces, since a child
+ * inherits our peak memory, and tools are large. */
+static Digest hash_file(const char *path, Stamp stamp) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return (Digest){0};
-    return digest_of(content);
+    XXH3_state_t *state = XXH3_createState();
+    char piece[1 << 16];
+    ssize_t got = XXH3_128bits_reset(state) == XXH_OK ? 1 : -1;
+    while (got > 0 && (got = TEMP_FAILURE_RETRY(read(fd, piece, sizeof piece))) > 0)
+        XXH3_128bits_update(state, piece, (size_t)got);
+    XXH128_hash_t hash = {0};
+    if (!got && file_info(path).stamp == stamp)
+        hash = XXH3_128bits_digest(state);
+    XXH3_freeState(state);
+    close(fd);
+    return (Digest){hash.low64, hash.high64};
 }
 
 /* Remembers nothing of a file so new that a second change could leave its stamp as it is. */
@@ -87,7 +102,7 @@ static Digest digest_of_file(Digests *digests, const char *path, FileInfo info) 
         digest = get_digest(&entry);
     }
     if (!digest_is_set(digest)) {
-        digest = hash_file(arena, path, info.stamp);
+        digest = hash_file(path, info.stamp);
         if (shared && digest_is_set(digest)) {
             Buf entry = buf_new(arena);
             put_digest(&entry, digest);

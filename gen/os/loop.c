@@ -289,8 +289,8 @@ static void on_signal(uv_signal_t *handle, int signal) {
     if (loop->signal)
         return;
     loop->signal = signal;
-    process_end_descendants();
     loop->interrupted(loop->interrupted_context);
+    process_end_descendants();
 }
 
 void loop_catch_signals(Loop *loop, Wake *interrupted, void *context) {

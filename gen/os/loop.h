@@ -50,8 +50,8 @@ int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *do
 void loop_wake_on(Loop *loop, int fd, int milliseconds, Wake *wake, void *context);
 void loop_cancel_wake(Loop *loop);
 
-/* From now on SIGINT, SIGTERM and SIGHUP end every process below ours, however deep, and then call
- * `interrupted`. */
+/* From now on SIGINT, SIGTERM and SIGHUP call `interrupted`, and then end every process below
+ * ours, however deep. */
 void loop_catch_signals(Loop *loop, Wake *interrupted, void *context);
 /* The signal that was caught, or 0. */
 int loop_signal(const Loop *loop);

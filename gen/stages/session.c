@@ -2,9 +2,10 @@
 
 #include "os/process.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
-enum { LOOK_AHEAD = 32 };
+enum { LOOK_AHEAD = 32, KEPT_HEAP = 32 << 20 };
 
 static const char *const STEERING[] = {"CPATH",
                                        "C_INCLUDE_PATH",
@@ -48,6 +49,9 @@ static bool read_probe_policy(ProbePolicy *policy, Error *err) {
 
 Session *session_open(Arena *arena, const PoolOptions *pool, const char *base, bool no_cache,
                       Error *err) {
+    /* Each text that is read would otherwise get fresh pages from the kernel. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
     Session *session = ARENA_NEW(arena, Session);
     *session = (Session){.arena = arena,
                          .place = place_here(arena, base),
