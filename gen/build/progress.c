@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/process.h"
+#include "report/shown.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -9,7 +10,8 @@
 
 Progress progress_new(bool plain) {
     bool terminal = isatty(STDOUT_FILENO) && env_get("TERM") && !str_eq(env_get("TERM"), "dumb");
-    return (Progress){.live = terminal && !plain, .colour = terminal && !env_get("NO_COLOR")};
+    return (Progress){terminal, .live = terminal && !plain,
+                      .colour = terminal && !env_get("NO_COLOR")};
 }
 
 void progress_clear(Progress *progress) {
@@ -44,7 +46,10 @@ void progress_finish(Progress *progress, const char *verb, const char *label, bo
         return;
     progress_clear(progress);
     const char *mark = !failed ? "" : progress->colour ? "\033[1;31mFAILED:\033[0m " : "FAILED: ";
-    printf("[%zu/%zu] %s%s %s\n", progress->finished, progress->total, mark, verb, label);
+    Arena *arena = arena_new();
+    printf("[%zu/%zu] %s%s %s\n", progress->finished, progress->total, mark, verb,
+           progress->terminal ? shown(arena, label) : label);
+    arena_free(arena);
     fwrite(messages.data, 1, messages.len, stdout);
     fflush(stdout);
 }

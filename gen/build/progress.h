@@ -6,7 +6,7 @@
 #include "base/str.h"
 
 typedef struct {
-    bool live, colour;
+    bool terminal, live, colour;
     bool drawn; /* the live line is on the screen */
     size_t finished, total;
     int64_t drawn_at;

@@ -29,13 +29,13 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 
 // A column is [heading, key, format]. One with no format holds text, and the last of those takes
 // the spare width, with a bar as long as the row's `barKey`.
-function addTable({ title, rows, columns, barKey, note, wide }) {
+function addTable({ title, rows, columns, barKey, note, layout, limit = FIRST_ROWS }) {
   if (!rows.length) return;
   const main = columns.filter(([, , format]) => !format).pop();
   const longest = rows.reduce((most, row) => Math.max(most, row[barKey] || 0), 0);
   const body = make("tbody"), more = make("button");
   const filter = Object.assign(make("input"), { type: "search", placeholder: "Filter" });
-  let ordered = rows, limit = FIRST_ROWS;
+  let ordered = rows;
 
   function cell(row, column) {
     const [, key, format] = column;
@@ -51,7 +51,7 @@ function addTable({ title, rows, columns, barKey, note, wide }) {
     body.replaceChildren(...found.slice(0, limit).map(
       (row) => make("tr", "", ...columns.map((column) => cell(row, column)))));
     more.hidden = found.length <= limit;
-    more.textContent = `Show more of ${found.length.toLocaleString("en")}`;
+    more.textContent = `Show more (${(found.length - limit).toLocaleString("en")} left)`;
   }
 
   const heads = columns.map(([heading, key, format]) => {
@@ -66,11 +66,11 @@ function addTable({ title, rows, columns, barKey, note, wide }) {
     return head;
   });
   filter.setAttribute("aria-label", `Filter: ${title}`);
-  filter.hidden = !main || rows.length <= FIRST_ROWS;
+  filter.hidden = !main || rows.length <= limit;
   filter.oninput = fill;
   more.onclick = () => { limit += MORE_ROWS; fill(); };
   fill();
-  document.getElementById("tables").append(make("section", wide ? "wide" : "",
+  document.getElementById("tables").append(make("section", layout,
     make("div", "heading", make("h2", "", title), filter),
     note ? make("p", "quiet", note) : "",
     make("div", "scroll", make("table", "", make("thead", "", make("tr", "", ...heads)), body)),
@@ -94,7 +94,8 @@ function addSummary() {
       counted(report.critical_path.stages.length, "stage")],
     ["Peak memory, at most", size(memory.at_once),
       memory.largest ? `${size(memory.largest.peak_memory)} in ${memory.largest.stage}` : ""],
-    ["Saved by reuse", duration(reuse.saved_seconds), `${counted(reusedCommands(), "command")} with reuse`],
+    ["CPU saved by reuse", duration(reuse.saved_seconds),
+      `${counted(reusedCommands(), "command")} with reuse`],
   ];
   for (const [name, value, detail] of figures)
     document.getElementById("figures").append(make("div", "figure",
@@ -105,8 +106,8 @@ function reusedCommands() {
   return report.reuse.rungs.reduce((sum, rung) => sum + rung.commands, 0);
 }
 
-function addTallies(title, heading, rows, wide) {
-  addTable({ title, rows, wide, barKey: "seconds", columns: [
+function addTallies(title, heading, rows, layout) {
+  addTable({ title, rows, layout, barKey: "seconds", columns: [
     [heading, "name"], ["Time", "seconds", duration], ["CPU", "cpu_seconds", duration],
     ["Memory", "peak_memory", size], ["Ran", "ran", String], ["Reused", "reused", String]] });
 }
@@ -127,13 +128,13 @@ function addReuse() {
 function addHeaders(title, own) {
   addTable({ title, rows: report.headers.filter((header) => header.own === own), barKey: "seconds",
     note: "What an edit to each would recompile, were nothing reused.",
-    columns: [["Header", "path"], ["Compiles", "compiles", String], ["Time", "seconds", duration]] });
+    columns: [["Header", "path"], ["Compiles", "compiles", String], ["CPU", "seconds", duration]] });
 }
 
 function addSimulation() {
   const against = (seconds, row) =>
     `${duration(seconds)} (${(seconds / row.stages_seconds || 0).toFixed(2)}\u00d7)`;
-  addTable({ title: "Other numbers of cores, simulated", rows: report.simulated, wide: true,
+  addTable({ title: "Other numbers of cores, simulated", rows: report.simulated, layout: "wide",
     note: "Simulated from the recorded times. Only the last column was measured.", columns: [
       ["Cores", "cores", String], ["By stages", "stages_seconds", duration],
       ["Memory", "stages_peak_memory", size], ["By whole files", "files_seconds", against],
@@ -141,15 +142,15 @@ function addSimulation() {
 }
 
 addSummary();
-addTable({ title: "Failed", rows: report.commands.failed.map((name) => ({ name })), wide: true,
+addTable({ title: "Failed", rows: report.commands.failed.map((name) => ({ name })), layout: "wide",
   columns: [["Command", "name"]] });
-addTallies("By stage", "Stage", report.stages);
+addTallies("By stage", "Stage", report.stages, "tall");
 addTallies("By architecture", "Architecture", report.architectures);
-addTallies("By source", "Command", report.sources, true);
-addTable({ title: "Critical path", rows: report.critical_path.stages, barKey: "seconds", columns: [
-  ["Stage", "stage"], ["Command", "command"], ["Start", "start", duration],
-  ["Time", "seconds", duration]] });
 addReuse();
+addTallies("By source", "Command", report.sources, "wide");
+addTable({ title: "Critical path", rows: report.critical_path.stages, barKey: "seconds",
+  layout: "wide", limit: 30, columns: [["Stage", "stage"], ["Command", "command"],
+    ["Start", "start", duration], ["Time", "seconds", duration]] });
 addHeaders("The project's headers", true);
 addHeaders("Other headers", false);
 addSimulation();

@@ -56,7 +56,7 @@ static void put_summary(Buf *out, const Analysis *analysis) {
                    units_size(arena, analysis->peak_memory),
                    units_size(arena, largest->run->memory), largest->label,
                    analysis->titles.items[largest->action]);
-    buf_printf(out, "Saved by reuse %s\n", duration(out, analysis->saved));
+    buf_printf(out, "Saved by reuse %s of CPU time\n", duration(out, analysis->saved));
 }
 
 static void put_tallies(Buf *out, const Analysis *analysis, const char *name, Tallies tallies,
@@ -105,7 +105,7 @@ static void put_headers(Buf *out, HeaderCosts headers, bool own) {
         if (header->own != own)
             continue;
         if (!count)
-            buf_printf(out, "\n%12s%10s  An edit to %s\n", "Time", "Compiles",
+            buf_printf(out, "\n%12s%10s  An edit to %s\n", "CPU", "Compiles",
                        own ? "the project's header" : "another header");
         if (count++ < most)
             buf_printf(out, "%12s%10zu  %s\n", duration(out, header->time), header->compiles,

@@ -45,12 +45,14 @@ function drawAxis(theme) {
   }
 }
 
-function drawLabel(slice, x, width, middle) {
-  const text = `${slice.label}  ${slice.title}`, room = width - 8;
-  let length = Math.min(text.length, Math.floor(room / 5));
-  while (length && pen.measureText(text.slice(0, length)).width > room) length--;
-  pen.fillStyle = "#14171c";
-  pen.fillText(length < text.length ? `${text.slice(0, length - 1)}\u2026` : text, x + 4, middle);
+function drawLabel(slice, x, width, middle, theme) {
+  const full = `${slice.label}  ${slice.title.split("/").pop()}`, room = width - 8;
+  let text = full;
+  for (let length = Math.min(full.length, Math.floor(room / 5)); pen.measureText(text).width > room;)
+    text = `${full.slice(0, --length)}\u2026`;
+  pen.fillStyle = slice.marked ? "#14171c" : theme.quiet;
+  pen.globalAlpha = 1;
+  pen.fillText(text, x + 4, middle);
 }
 
 function drawLane(lane, theme) {
@@ -65,9 +67,10 @@ function drawLane(lane, theme) {
     pen.globalAlpha = slice.marked ? 1 : 0.18;
     pen.fillStyle = slice.colour;
     pen.fillRect(x, lane.top, width, height);
-    if (width > 44 && height > 12) drawLabel(slice, x, width, lane.top + height / 2);
+    if (width > 44 && height > 12) drawLabel(slice, x, width, lane.top + height / 2, theme);
+    if (!slice.failed) continue;
     pen.fillStyle = theme.bad;
-    if (slice.failed) pen.fillRect(x, lane.top + height - 3, width, 3);
+    pen.fillRect(x, lane.top + height * 0.75, width, height / 4);
   }
   pen.globalAlpha = 1;
 }
@@ -202,6 +205,7 @@ function addLegend() {
     const colour = colourOf(name);
     return [colour, colour === OTHER_COLOUR ? "other commands" : name];
   }));
+  if (slices.some((slice) => slice.failed)) entries.set("var(--bad)", "of a command that failed");
   for (const [colour, name] of entries) {
     const swatch = make("i");
     swatch.style.background = colour;

@@ -148,12 +148,16 @@ EOF
     assert_contains "$output" 'cannot write absent/record'
 }
 
-@test "names stay text in the terminal, the JSON, the trace and the page" {
+build_odd_names() {
     write cubuild.lua <<<'project { name = "p" } library { name = "parts", sources = "src/**/*.c" }'
     markup="<!--<script></script><img src=x onerror=alert(1)>'&amp;"
     write "src/$markup.c" <<<'int a;'
     write $'src/"\e[2J\xff.c' <<<'int b;'
     "$CUBUILD"
+}
+
+@test "names stay text in the terminal, the JSON, the trace and the page" {
+    build_odd_names
     shown='CC src/"\x1b[2J\xff.c'
     assert_contains "$("$CUBUILD" report)" "$shown"
     "$CUBUILD" report --html page.html --trace trace.json
@@ -164,6 +168,18 @@ EOF
     done
     assert_lacks "$(grep '^{"report"' page.html)" '<'
     run -1 grep -E 'https?:|innerHTML|^@[a-z.]+$' page.html
+}
+
+@test "a browser draws the page, with names as text" {
+    need_program chromium
+    build_odd_names
+    "$CUBUILD" report --html page.html --cores 16
+    HOME=$PWD chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+        --no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom "file://$PWD/page.html" >dom
+    assert_contains "$(cat dom)" '>CC src/&lt;!--&lt;script&gt;&lt;/script&gt;&lt;img src=x'
+    assert_contains "$(cat dom)" '<h2>Other numbers of cores, simulated</h2>'
+    grep -qE '<canvas [^>]*width="[1-9]' dom
+    run -1 grep '<img' dom
 }
 
 @test "bad options and files get an error that names the cause" {
