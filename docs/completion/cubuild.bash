@@ -24,7 +24,7 @@ _cubuild() {
     fi
 
     case $previous:$command:$current in
-    *:launch:* | --cxx:* | --junit:*)
+    *:launch:* | --cxx:* | --junit:* | --html:* | --trace:*)
         compopt -o default 2>/dev/null
         ;;
     -C:* | -B:* | --toolkit:* | --prefix:*)
@@ -32,10 +32,12 @@ _cubuild() {
         ;;
     --under:*) words='ncu nsys cuda-gdb compute-sanitizer' ;;
     --gpu:*) words='sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120' ;;
+    --executor:*) words='local slurm' ;;
     --format:*) words='json github gitlab' ;;
     --profile:*) words='release debug device-debug profile' ;;
     --arch:*) words='native all all-major sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120' ;;
     -j:* | --jobs:* | --cell:* | --shard:* | -D:*) ;;
+    --max-memory:* | --partition:* | --account:* | --slurm-cpus:* | --cores:*) ;;
     *:*:-*)
         words=$(_cubuild_help "$program" ${command:+"$command"} |
             sed -nE 's/^  (-[a-zA-Z-]+)(, (--[a-z-]+))? .*/\1 \3/p')

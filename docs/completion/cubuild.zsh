@@ -17,13 +17,14 @@ if [[ $command == launch ]]; then
 fi
 case ${words[CURRENT-1]} in
   -C|-B|--toolkit|--prefix) _files -/; return ;;
-  --cxx|--junit) _files; return ;;
+  --cxx|--junit|--html|--trace) _files; return ;;
   --under) compadd ncu nsys cuda-gdb compute-sanitizer; return ;;
   --gpu) compadd sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120; return ;;
+  --executor) compadd local slurm; return ;;
   --format) compadd json github gitlab; return ;;
   --profile) compadd release debug device-debug profile; return ;;
   --arch) compadd native all all-major sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120; return ;;
-  -j|--jobs|--cell|--shard|-D) _message value; return ;;
+  -j|--jobs|--cell|--shard|-D|--max-memory|--partition|--account|--slurm-cpus|--cores) _message value; return ;;
 esac
 
 help=$(cd / && $program $command --help 2>/dev/null)

@@ -138,6 +138,21 @@ need_rung_3() {
     assert_started "probe=2 cicc=2 ptxas=2"
 }
 
+@test "rung 3 is tried by itself where cicc is slow, but not after an edit to a kernel" {
+    need_rung_3
+    unset CUBUILD_PROBE
+    write "$SPY/hook" <<'EOF'
+[ "$stage" != cicc ] || sh -c '(ulimit -t 3; while :; do :; done); :' 2>/dev/null
+EOF
+    launch -c k.cu "${ONE[@]}"
+    sed -i 's/out = VALUE/out = -VALUE/' k.cu
+    launch -c k.cu "${ONE[@]}"
+    assert_started "probe=0 cicc=1"
+    sed -i 's/return 100/return 200/' k.cu
+    launch -c k.cu "${ONE[@]}"
+    assert_started "probe=2 cicc=0"
+}
+
 @test "rung 4: one architecture's code, one more architecture, and a small source's host code" {
     launch -c k.cu "${ONE[@]}"
     like_nvcc -c k.cu "${TWO[@]}"
