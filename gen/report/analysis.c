@@ -166,6 +166,8 @@ static void place_in_slots(Arena *arena, Analysis *analysis) {
         }
     }
     analysis->slots_used = (uint32_t)free_from.len;
+    if (analysis->slots_used > analysis->slots)
+        analysis->slots = analysis->slots_used;
 }
 
 typedef struct {
@@ -200,7 +202,7 @@ static void measure_loads(Arena *arena, Analysis *analysis) {
 }
 
 Analysis analysis_new(Arena *arena, const Recording *recording) {
-    Analysis analysis = {.recording = recording};
+    Analysis analysis = {.recording = recording, .slots = recording->slots};
     count_all(arena, &analysis);
     if (!analysis.slices.len)
         return analysis;
@@ -227,7 +229,7 @@ static void add_forecast(Arena *arena, Analysis *analysis, unsigned cores) {
 }
 
 void analysis_forecast(Arena *arena, Analysis *analysis, Indexes cores) {
-    add_forecast(arena, analysis, analysis->recording->slots);
+    add_forecast(arena, analysis, analysis->slots);
     VEC_EACH (count, cores)
         add_forecast(arena, analysis, *count);
 }
@@ -237,7 +239,7 @@ static double share(int64_t used, const Recording *recording, unsigned count) {
 }
 
 double analysis_slot_use(const Analysis *analysis) {
-    return share(analysis->total.wall, analysis->recording, analysis->recording->slots);
+    return share(analysis->total.wall, analysis->recording, analysis->slots);
 }
 
 double analysis_core_use(const Analysis *analysis) {
@@ -264,6 +266,9 @@ Strs analysis_cautions(Arena *arena, const Analysis *analysis) {
         VEC_PUSH(arena, &cautions,
                  "Launchers wrote this record. It has only nvcc's commands, and no order among "
                  "them.");
+    if (total->cpu > SECOND && analysis_core_use(analysis) > 1.1)
+        VEC_PUSH(arena, &cautions,
+                 "Some stages ran on other machines. Their CPU time and memory count too.");
     if (total->wall > SECOND && total->cpu < total->wall / 4 * 3)
         VEC_PUSH(arena, &cautions,
                  str_format(arena,

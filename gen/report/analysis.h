@@ -42,6 +42,7 @@ typedef struct {
     Strs titles;       /* for each action: "CUDA src/a.cu" */
     VEC(Slice) slices; /* in the order of their starts */
     uint32_t slots_used;
+    unsigned slots; /* the recorded limit, or those used if that grew, as it does under Slurm */
     Tally total;
     Tallies by_stage, by_source, by_arch;
 

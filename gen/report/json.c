@@ -82,7 +82,7 @@ static json_t *forecasts_json(const Analysis *analysis) {
                                 seconds(by[MODEL_FILES].wall), "threads_seconds",
                                 seconds(by[MODEL_THREADS].wall), "stages_peak_memory",
                                 (json_int_t)by[MODEL_STAGES].memory);
-        if (forecast->cores == analysis->recording->slots)
+        if (forecast->cores == analysis->slots)
             json_object_set_new(row, "measured_seconds",
                                 json_real(seconds(analysis->recording->ended)));
         json_array_append_new(rows, row);
@@ -103,7 +103,7 @@ json_t *report_json(Arena *arena, const Analysis *analysis) {
     json_t *all = json_pack(
         "{ss ss ss so si si sf sf sf sf sf}", "root", shown(arena, shown_folder(arena, recording)),
         "started", date, "result", analysis_ending_name(recording->ending), "cautions", cautions,
-        "slots", (int)recording->slots, "cores", (int)recording->cores, "wall_seconds",
+        "slots", (int)analysis->slots, "cores", (int)recording->cores, "wall_seconds",
         seconds(recording->ended), "cpu_seconds", seconds(analysis->total.cpu + recording->own_cpu),
         "own_cpu_seconds", seconds(recording->own_cpu), "slot_use", analysis_slot_use(analysis),
         "core_use", analysis_core_use(analysis));

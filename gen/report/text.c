@@ -44,7 +44,7 @@ static void put_summary(Buf *out, const Analysis *analysis) {
     put_more(out, analysis->by_ending[ENDING_FAILED], MOST_ROWS);
     buf_printf(out, "\nWall time      %s for %s, with %s %.0f%% busy\n",
                duration(out, recording->ended), counted(out, analysis->titles.len, "command"),
-               counted(out, recording->slots, "job slot"), 100 * analysis_slot_use(analysis));
+               counted(out, analysis->slots, "job slot"), 100 * analysis_slot_use(analysis));
     buf_printf(out, "CPU time       %s, or %.0f%% of %s; cubuild's own was %s\n",
                duration(out, analysis->total.cpu + recording->own_cpu),
                100 * analysis_core_use(analysis), counted(out, recording->cores, "core"),
@@ -130,10 +130,10 @@ static void put_forecasts(Buf *out, const Analysis *analysis) {
         buf_printf(out, "%12u%13s%10s%22s%22s\n", forecast->cores, duration(out, ours->wall),
                    units_size(out->arena, ours->memory), against(out, forecast, MODEL_FILES),
                    against(out, forecast, MODEL_THREADS));
-        check = forecast->cores == recording->slots ? ours->wall : check;
+        check = forecast->cores == analysis->slots ? ours->wall : check;
     }
     buf_printf(out, "Check: with %s, %s simulated and %s measured (%+.1f%%)\n",
-               counted(out, recording->slots, "job slot"), duration(out, check),
+               counted(out, analysis->slots, "job slot"), duration(out, check),
                duration(out, recording->ended),
                100 * ratio(check - recording->ended, recording->ended));
 }

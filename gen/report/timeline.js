@@ -69,6 +69,7 @@ function drawLane(lane, theme) {
     pen.fillRect(x, lane.top, width, height);
     if (width > 44 && height > 12) drawLabel(slice, x, width, lane.top + height / 2, theme);
     if (!slice.failed) continue;
+    pen.globalAlpha = 1;
     pen.fillStyle = theme.bad;
     pen.fillRect(x, lane.top + height * 0.75, width, height / 4);
   }

@@ -2,7 +2,7 @@
  * one by one, since a tree of them all would take many times the memory. */
 #include "report/forms.h"
 
-enum { SLOTS_PROCESS = 1, PATH_PROCESS };
+enum { SLOTS_PROCESS = 1 };
 
 static void put_event(Buf *trace, json_t *event) {
     buf_puts(trace, trace->len ? ",\n" : "[\n");
@@ -13,8 +13,8 @@ static json_int_t microseconds(int64_t nanoseconds) {
     return nanoseconds / 1000;
 }
 
-static void put_name(Buf *trace, const char *what, int process, int thread, json_t *name) {
-    put_event(trace, json_pack("{ss ss si si s{so}}", "ph", "M", "name", what, "pid", process,
+static void put_name(Buf *trace, const char *what, int process, int thread, const char *name) {
+    put_event(trace, json_pack("{ss ss si si s{ss}}", "ph", "M", "name", what, "pid", process,
                                "tid", thread, "args", "name", name));
 }
 
@@ -39,24 +39,19 @@ static void put_counter(Buf *trace, const char *name, const char *unit, int64_t 
                                "ts", microseconds(at), "args", unit, (json_int_t)value));
 }
 
-/* Threads are numbered apart from each other and from the processes, as a kernel's are. */
-static int slot_thread(uint32_t slot) {
-    return (int)slot + PATH_PROCESS + 1;
-}
-
+/* Perfetto shows a thread's number after its name, and wants no number used twice. */
 Bytes report_trace(Arena *arena, const Analysis *analysis) {
     Buf trace = buf_new(arena);
-    put_name(&trace, "process_name", SLOTS_PROCESS, SLOTS_PROCESS, json_string("Job slots"));
-    put_name(&trace, "process_name", PATH_PROCESS, PATH_PROCESS, json_string("Critical path"));
-    put_name(&trace, "thread_name", PATH_PROCESS, PATH_PROCESS, json_string("stages"));
-    int digits = snprintf(NULL, 0, "%u", analysis->slots_used);
-    for (uint32_t slot = 0; slot < analysis->slots_used; slot++)
-        put_name(&trace, "thread_name", SLOTS_PROCESS, slot_thread(slot),
-                 json_sprintf("slot %0*u", digits, slot + 1));
+    int path = (int)analysis->slots + 1;
+    put_name(&trace, "process_name", SLOTS_PROCESS, SLOTS_PROCESS, "Job slots");
+    put_name(&trace, "process_name", path, path, "Critical path");
+    put_name(&trace, "thread_name", path, path, "Critical path");
+    for (int slot = 1; slot <= (int)analysis->slots_used; slot++)
+        put_name(&trace, "thread_name", SLOTS_PROCESS, slot, "slot");
     VEC_EACH (slice, analysis->slices) {
-        put_slice(&trace, analysis, slice, SLOTS_PROCESS, slot_thread(slice->slot));
+        put_slice(&trace, analysis, slice, SLOTS_PROCESS, (int)slice->slot + 1);
         if (slice->critical)
-            put_slice(&trace, analysis, slice, PATH_PROCESS, PATH_PROCESS);
+            put_slice(&trace, analysis, slice, path, path);
     }
     VEC_EACH (load, analysis->loads) {
         put_counter(&trace, "running", "stages", load->at, load->running);

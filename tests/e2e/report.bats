@@ -42,6 +42,7 @@ assert_sound_trace() {
     write cubuild.lua <<<'project { name = "p" } library { name = "k", sources = "k.cu" }'
     write k.h <<<'#define VALUE 1'
     printf '#include "k.h"\n__global__ void k(int *out) { *out = VALUE; }\nint host() { return 100; }\n' >k.cu
+    export CUBUILD_PROBE=always
     "$CUBUILD" -j 2 --arch sm_80,sm_90a
     assert_equal "$(reported '[.stages[] | "\(.name)=\(.ran)"] | sort | join(",")')" \
         'archive=1,cicc=2,cudafe++=1,dry run=1,fatbinary=1,host compile=1,preprocess=3,ptxas=2'
@@ -67,8 +68,11 @@ assert_sound_trace() {
     "$CUBUILD"
     assert_equal "$(reported '[.reuse.rungs[] | select(.commands > 0).rung], .reuse.skipped, .reuse.saved_seconds > 0')" $'[2]\n1\ntrue'
     sed -i s/100/200/ k.cu
-    CUBUILD_PROBE=never "$CUBUILD"
+    "$CUBUILD"
     assert_equal "$(reported '.stages[] | select(.name == "ptxas") | [.ran, .reused]')" '[0,2]'
+    nvcc --version | grep -qE 'release (12\.9|13\.0|13\.2)' || return 0
+    # The second architecture's probe waits for the first one's verdict.
+    assert_equal "$(reported '[.critical_path.stages[].stage | select(startswith("probe"))] | unique | length')" 2
 }
 
 @test "a no-op and a dry run keep the record, and the headers are of the whole project" {
