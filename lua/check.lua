@@ -6,6 +6,8 @@ local types = require "lua.types"
 
 local check = {}
 
+local MAX_NESTING = 64
+
 ---What people who come from other tools write, and what it is called here.
 local OTHER_NAMES = {
   srcs = "sources",
@@ -47,12 +49,20 @@ end
 ---@param name string a key of fields.shapes
 ---@param raw any
 ---@param where Where
+---@param outer table[]? the tables whose fields hold `raw`
 ---@return table
-function check.shape(name, raw, where)
+function check.shape(name, raw, where, outer)
   local shape = fields.shapes[name]
   local title = name == "group" and "a source group" or name
   if type(raw) ~= "table" or getmetatable(raw) then
     fail.at(where, "%s takes a table of fields, as in %s { ... }, not %s", title, name, types.describe(raw))
+  end
+  outer = outer or {}
+  if list.has(outer, raw) or #outer >= MAX_NESTING then
+    fail.at(where, "%s holds itself, or nests more than %d tables deep", title, MAX_NESTING)
+  end
+  local function check_inner(inner_name, inner, inner_where)
+    return check.shape(inner_name, inner, inner_where, list.join(outer, { raw }))
   end
   local checked = { where = where }
   for _, key in ipairs(list.keys(raw)) do
@@ -60,7 +70,7 @@ function check.shape(name, raw, where)
     if not field then
       fail.at(at, "unknown field '%s' in %s%s", key, title, advice(shape, key))
     end
-    checked[key] = types.read(field, raw[key], at, check.shape)
+    checked[key] = types.read(field, raw[key], at, check_inner)
   end
   for key, value in next, raw do
     if type(key) ~= "string" and value and not (name == "group" and math.type(key) == "integer") then

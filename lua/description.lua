@@ -178,7 +178,8 @@ local function run_file(self, api, dir, where)
   self.texts[name] = text:gsub("\r\n?", "\n")
   local chunk, problem = load(text, name, "t", sandbox.new(api))
   if not chunk then
-    error(problem, 0)
+    -- Lua gives no place when the text nests too deep for its parser.
+    error(problem:find(":%d+:") and problem or ("%s: the text nests too deep (%s)"):format(name:sub(2), problem), 0)
   end
   self.scope = { dir = dir, parent = parent, depth = parent and parent.depth + 1 or 0, defaults = {} }
   local results = table.pack(chunk())
@@ -192,20 +193,20 @@ end
 ---@return table<string, fun(value: any, where: Where): any>
 local function simple_calls(self, api)
   local function subdir(dir, where)
-    local scope = self.scope
+    local scope, real = self.scope, native.real_path(dir)
     while scope do
-      if scope.dir == dir then
+      if native.real_path(scope.dir) == real then
         fail.at(where, "subdir '%s' includes itself", path.shown(self.request.root, dir))
       end
       scope = scope.parent
     end
     return run_file(self, api, dir, where)
   end
-  local function glob(patterns)
+  local function glob(patterns, where)
     local found = {}
     for _, pattern in ipairs(patterns) do
       local is_glob = type(pattern) == "table"
-      list.extend(found, is_glob and native.glob(pattern.folder, pattern.pattern) or nil)
+      list.extend(found, is_glob and files.glob(pattern, where) or nil)
       found[#found + 1] = not is_glob and files.probe(pattern) and pattern or nil
     end
     return found

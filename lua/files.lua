@@ -5,12 +5,20 @@ local path = require "lua.path"
 
 local files = {}
 
+---@param pattern Glob
+---@param where Where the field that names it
+---@return string[] files sorted
+function files.glob(pattern, where)
+  local ok, found = pcall(native.glob, pattern.folder, pattern.pattern)
+  return ok and found or fail.at(fail.field(where, pattern.text), "%s", found)
+end
+
 ---@param pattern string|Glob
 ---@param where Where the field that names it
 ---@return string[] files sorted, and at least one
 function files.expand(pattern, where)
   if type(pattern) == "table" then
-    local found = native.glob(pattern.folder, pattern.pattern)
+    local found = files.glob(pattern, where)
     if not found[1] then
       fail.at(fail.field(where, pattern.text), "no file matches '%s'", pattern.text)
     end

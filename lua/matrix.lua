@@ -49,15 +49,24 @@ local function keys_in_order(flat)
   end)
 end
 
+---@param count number
+---@param where Where
+local function check_size(count, where)
+  if count > MAX_CELLS then
+    fail.at(where, "the matrix has more than %d cells: %.15g", MAX_CELLS, count)
+  end
+end
+
 ---@param axes table<string, AxisEntry[]>
 ---@param where Where
 ---@return table<string, AxisEntry>[]
 local function product(axes, where)
-  local rows = next(axes) and { {} } or {}
+  local rows, count = next(axes) and { {} } or {}, 1.0
+  for _, entries in pairs(axes) do
+    count = count * #entries
+  end
+  check_size(count, where)
   for _, key in ipairs(keys_in_order(axes)) do
-    if #rows * #axes[key] > MAX_CELLS then
-      fail.at(where, "the matrix has more than %d cells", MAX_CELLS)
-    end
     local longer = {}
     for _, row in ipairs(rows) do
       for _, entry in ipairs(axes[key]) do
@@ -143,6 +152,7 @@ function matrix.declare(declared, checked)
   for _, entry in ipairs(checked.exclude or {}) do
     rows = without(rows, axes, flatten(entry), fail.field(where, "exclude"))
   end
+  check_size(#rows + #(checked.include or {}), fail.field(where, "include"))
   for _, entry in ipairs(checked.include or {}) do
     local row = {}
     for key, text in pairs(flatten(entry)) do

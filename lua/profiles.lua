@@ -10,6 +10,8 @@ local profiles = {}
 
 profiles.DEFAULT = "release"
 
+local MAX_ANCESTORS = 64
+
 ---@type table<string, Layer>
 local BUILT_IN = {
   release = { host_flags = { "-O3" }, defines = { "NDEBUG" } },
@@ -31,6 +33,8 @@ function profiles.layers(declared, name)
       fail.at(where, "unknown profile '%s'%s", name, fail.suggest(name, known))
     elseif list.has(layers, profile) then
       fail.at(where, "the profile '%s' inherits from itself", name)
+    elseif #layers >= MAX_ANCESTORS then
+      fail.at(where, "profiles inherit more than %d deep", MAX_ANCESTORS)
     end
     layers[#layers + 1] = profile
     if not (profile and profile.inherits) or profile.inherits == name and BUILT_IN[name] then

@@ -9,8 +9,7 @@ local native = require "native"
 local sandbox = {}
 
 local STANDARD = list.matches(
-  "assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen select setmetatable "
-    .. "tonumber tostring type xpcall _VERSION",
+  "assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen select tonumber tostring type xpcall _VERSION",
   "%S+"
 )
 
@@ -30,6 +29,18 @@ local function print_note(...)
   native.note(table.concat(words, "\t"))
 end
 
+---A finalizer would run at a time that nothing decides, also long after the description has ended.
+---@param object table
+---@param metatable table?
+---@return table
+local function set_metatable(object, metatable)
+  if type(metatable) == "table" and rawget(metatable, "__gc") ~= nil then
+    error("a description cannot have a __gc finalizer", 3)
+  end
+  local ok, result = pcall(setmetatable, object, metatable)
+  return ok and result or error(result, 3)
+end
+
 ---@param name string
 ---@return boolean
 local function is_field(name)
@@ -46,6 +57,7 @@ end
 ---@return table
 function sandbox.new(api)
   local known = { print = print_note, os = handle.object("os", { getenv = native.getenv }) }
+  known.setmetatable = native.keep_caller(set_metatable)
   for _, name in ipairs(STANDARD) do
     known[name] = _G[name]
   end

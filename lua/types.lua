@@ -366,9 +366,6 @@ types.all.defines = {
 
 ---@alias Entry string|Glob|Group|Node
 
----@type table<table, true> the groups being read, so that one that holds itself is seen
-local open_groups = setmetatable({}, { __mode = "k" })
-
 single("sources", "cubuild.Sources", function(value, at)
   local entries = {}
   local function add(item)
@@ -377,14 +374,9 @@ single("sources", "cubuild.Sources", function(value, at)
     entries[#entries + 1] = node or pattern(item, at)
   end
   flatten(value, at, add, function(named, _, descend)
-    if open_groups[named] then
-      fail.at(at.where, "a source group holds itself")
-    end
-    open_groups[named] = true
     local outer, group = entries, at.shape("group", named, at.where)
     entries = {}
     descend()
-    open_groups[named] = nil
     group.entries, entries = entries, outer
     entries[#entries + 1] = group
   end)

@@ -61,12 +61,35 @@ local function add_target(context, target)
   native.target(target.name, target.default ~= false, made)
 end
 
+---Targets can name only earlier ones, but paths can name any output.
+---@param context Context
+local function refuse_cycle(context)
+  local chain, limit = native.find_cycle()
+  if not chain then
+    return
+  end
+  local in_chain = list.set(chain)
+  local maker = list.find(list.join(context.targets, context.generators), function(node)
+    return list.find(resolve.files(node), function(file)
+      return in_chain[file]
+    end)
+  end)
+  local names = list.map(chain, function(file)
+    return path.shown(context.root, file)
+  end)
+  if limit then
+    fail.at(maker and maker.where, "%s ends a chain of %d or more commands", names[1], limit)
+  end
+  fail.at(maker and maker.where, "%s is needed to make itself: %s", names[1], table.concat(names, " needs "))
+end
+
 ---Runs the description, resolves its targets and fills the graph.
 ---@param request Request
 ---@return Context
 function configure.plan(request)
   local context = Context.new(request)
   description.run(context.description, services.new(context))
+  native.relax_limits()
   context:ambient(nil)
   if not (context.description.targets[1] or context.tests[1]) then
     native.note("cubuild: " .. description.FILE .. " declares no target")
@@ -75,19 +98,28 @@ function configure.plan(request)
     add_target(context, resolve.target(context, declared))
   end
   for _, generator in ipairs(context.generators) do
-    if generator.when ~= "configure" then
+    if generator.when == "configure" then
+      list.map(native.glob(generator.dir, "**", true), native.own)
+    else
       generate.add(context, generator)
       if not context.description.by_name[generator.name] and not list.has({ "all", "clean" }, generator.name) then
         native.target(generator.name, false, generator.generated)
       end
     end
   end
+  refuse_cycle(context)
   context.planned_tests = test.plan(context)
   if context.planned_tests[1] then
     test_script.write(context, context.planned_tests)
   end
   install.plan(context)
-  compile_commands.write(context)
+  local database = context.build_dir .. "/compile_commands.json"
+  if native.may_write(database) then
+    compile_commands.write(context)
+  else
+    native.watch(database)
+    native.note(("cubuild: %s stays as it is, since cubuild did not write it"):format(path.shown(context.root, database)))
+  end
   return context
 end
 

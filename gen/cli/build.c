@@ -1,9 +1,9 @@
 /* cubuild build and cubuild clean */
 #include "base/path.h"
+#include "build/clean.h"
 #include "build/runner.h"
 #include "cli/cli.h"
 #include "cli/configure.h"
-#include "graph/saved.h"
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
@@ -65,37 +65,40 @@ static int build(Arena *arena, const Options *options, int lock) {
     return cli_run_goals(arena, options, graph, goals, lock);
 }
 
-/* Works from the saved graph, so that a description that is broken now does not stand in its way.
- */
-static int clean(Arena *arena, const Options *options, int lock) {
-    (void)lock;
-    const Graph *graph =
-        graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
-    Error err;
-    /* A copied build folder still names the files of the one that it was copied from. */
-    if (!graph || !str_eq(graph->build_dir, options->build_dir))
-        graph = configure_load(arena, options, &err);
-    if (!graph)
-        return error_report(&err);
-    size_t count = runner_clean(arena, graph, options->dry_run);
-    printf("cubuild: %s %zu file%s\n", options->dry_run ? "would remove" : "removed", count,
-           count == 1 ? "" : "s");
-    return STATUS_OK;
-}
-
-static int with_lock(Arena *arena, const Options *options,
-                     int (*run)(Arena *, const Options *, int)) {
+int cli_build(Arena *arena, const Options *options) {
     Error err;
     int lock = cli_lock_build_folder(arena, options, &err);
     if (lock == LOCK_FAILED)
         return error_report(&err);
-    int status = run(arena, options, lock);
+    int status = build(arena, options, lock);
     lock_release(lock);
     return status;
 }
 
-int cli_build(Arena *arena, const Options *options) {
-    return with_lock(arena, options, build);
+/* Runs no description, so that one that is broken now does not stand in its way. */
+static bool clean_folder(Arena *arena, const Options *options, Cleaned *cleaned, Error *err) {
+    int lock = cli_lock_build_folder(arena, options, err);
+    if (lock == LOCK_FAILED)
+        return false;
+    Inventory *inventory = clean_open_inventory(arena, options->build_dir, options->root, err);
+    bool ok = inventory && clean_outputs(inventory, options->root, options->dry_run, cleaned, err);
+    lock_release(lock);
+    return ok;
+}
+
+/* Also those that the matrix no longer has. A link leads to somebody else's build folder. */
+static bool clean_cells(Arena *arena, const Options *options, Cleaned *cleaned, Error *err) {
+    const char *cells = path_join(arena, options->build_dir, "cells");
+    Strs names = folder_list(arena, cells);
+    VEC_EACH (name, names) {
+        Options cell = *options;
+        cell.build_dir = path_join(arena, cells, *name);
+        if (!file_is_link(cell.build_dir) &&
+            file_exists(path_join(arena, cell.build_dir, STATE_FOLDER)) &&
+            !clean_folder(arena, &cell, cleaned, err))
+            return false;
+    }
+    return true;
 }
 
 int cli_clean(Arena *arena, const Options *options) {
@@ -104,8 +107,18 @@ int cli_clean(Arena *arena, const Options *options) {
         error_set(&err, STATUS_USAGE, "clean takes no target: it removes every output");
         return error_report(&err);
     }
-    if (file_exists(path_join(arena, options->build_dir, STATE_FOLDER)))
-        return with_lock(arena, options, clean);
-    printf("cubuild: nothing was built in %s\n", path_display(options->build_dir, options->root));
+    if (!file_exists(path_join(arena, options->build_dir, STATE_FOLDER))) {
+        printf("cubuild: nothing was built in %s\n",
+               path_display(options->build_dir, options->root));
+        return STATUS_OK;
+    }
+    Cleaned cleaned = {0};
+    if (!clean_folder(arena, options, &cleaned, &err) ||
+        !clean_cells(arena, options, &cleaned, &err))
+        return error_report(&err);
+    VEC_EACH (path, cleaned.kept)
+        warn("%s stays, since it is not as cubuild left it", path_display(*path, options->root));
+    printf("cubuild: %s %zu file%s\n", options->dry_run ? "would remove" : "removed",
+           cleaned.removed.len, cleaned.removed.len == 1 ? "" : "s");
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@
 #include "os/lock.h"
 
 #include <jansson.h>
+#include <sys/resource.h>
 
 static const char *text_of(Arena *arena, const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -69,6 +70,16 @@ static void configure_cell(Arena *arena, Cell *cell) {
         cell->problem = str_copy(arena, err.message);
 }
 
+/* Each cell keeps its lock and its journal open, and the usual limit is 1024 files. */
+static void allow_open_files(size_t cells) {
+    struct rlimit limit;
+    rlim_t needed = 2 * cells + 512;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed)
+        return;
+    limit.rlim_cur = needed < limit.rlim_max ? needed : limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 /* In the order of their names, so that two runs never wait for each other. */
 void cells_configure(Arena *arena, Cells cells) {
     Strs names = {0};
@@ -79,6 +90,7 @@ void cells_configure(Arena *arena, Cells cells) {
             VEC_PUSH(arena, &names, cell->name);
     }
     strs_sort_unique(&names);
+    allow_open_files(names.len);
     VEC_EACH (name, names)
         configure_cell(arena, map_get(&by_name, *name));
 }

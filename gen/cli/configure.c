@@ -1,6 +1,7 @@
 #include "cli/configure.h"
 
 #include "base/path.h"
+#include "build/clean.h"
 #include "cli/settings.h"
 #include "graph/saved.h"
 #include "graph/watch.h"
@@ -9,33 +10,76 @@
 #include "os/glob.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static const char *graph_file_path(Arena *arena, const Options *options) {
     return path_join(arena, options->build_dir, STATE_FOLDER "/graph");
 }
 
 /* The settings are written first and watched, so no graph outlives the settings that made it. */
-static bool remember(Graph *graph, const Options *options, const Request *request, Error *err) {
-    Arena *arena = graph->arena;
-    const char *settings = settings_path(arena, options);
-    if (!file_update(settings, settings_encode(arena, request), err))
+static bool remember_settings(Graph *graph, const Options *options, const Request *request,
+                              Error *err) {
+    const char *settings = settings_path(graph->arena, options);
+    if (!file_update(settings, settings_encode(graph->arena, request), err))
         return false;
     watch_file(graph, settings);
-    return graph_save(graph, graph_file_path(arena, options), err);
+    return true;
+}
+
+/* Whether configuring may have found one of these files. */
+static bool has_looked_at(const Graph *graph, Strs paths) {
+    Map files = {0}, folders = {0};
+    VEC_EACH (path, paths) {
+        map_add(graph->arena, &files, *path);
+        map_add(graph->arena, &folders, path_dir(graph->arena, *path));
+    }
+    VEC_EACH (watch, graph->watches) {
+        if (watch->kind == WATCH_FILE && map_find(&files, watch->subject))
+            return true;
+        VEC_EACH (folder, watch->folders)
+            if (map_find(&folders, *folder))
+                return true;
+    }
+    return false;
+}
+
+/* Gives the build folder to a new graph. `cleaned` receives the outputs that it no longer has. */
+static bool take_over(Graph *graph, const Options *options, const Request *request,
+                      Cleaned *cleaned, Error *err) {
+    if (!clean_claim(request->inventory, graph, err))
+        return false;
+    /* The old graph must not outlive the inventory that lists its outputs. */
+    unlink(graph_file_path(graph->arena, options));
+    if (!clean_dropped(request->inventory, options->root, options->dry_run, cleaned, err))
+        return false;
+    for (size_t i = 0; !options->dry_run && i < cleaned->kept.len; i++)
+        warn("%s is no longer built, but it stays, since it is not as cubuild left it",
+             path_display(cleaned->kept.items[i], options->root));
+    return remember_settings(graph, options, request, err);
 }
 
 Graph *configure_through(Arena *arena, const Options *options, const char *module, Bytes *output,
                          Error *err) {
     Request request;
-    if (!settings_merge(arena, options, &request, err))
+    if (!settings_merge(arena, options, &request, err) ||
+        !(request.inventory = clean_open_inventory(arena, options->build_dir, options->root, err)))
         return NULL;
     Graph *graph = graph_new(arena, options->root, options->build_dir);
     clock_settle();
     const char *program = file_own_program(arena);
     if (program)
         watch_file(graph, program);
-    bool ok = script_run(graph, module, &request, output, err);
-    return ok && remember(graph, options, &request, err) ? graph : NULL;
+    Cleaned cleaned = {0};
+    if (!script_run(graph, module, &request, output, err) ||
+        !take_over(graph, options, &request, &cleaned, err))
+        return NULL;
+    /* Without a saved graph the next run configures, and removes what a dry run had to leave. */
+    if (options->dry_run && cleaned.removed.len)
+        return graph;
+    /* The second time there is nothing left to remove. */
+    if (cleaned.removed.len && has_looked_at(graph, cleaned.removed))
+        return configure_through(arena, options, module, output, err);
+    return graph_save(graph, graph_file_path(arena, options), err) ? graph : NULL;
 }
 
 static bool settings_hold(Arena *arena, const Options *options) {

@@ -5,8 +5,22 @@
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
+#include "os/trust.h"
 
 #include <stdio.h>
+
+/* A saved graph holds commands, so it needs the trust that the description has. */
+static bool check_state_folder(Arena *arena, const Options *options, Error *err) {
+    const char *state = path_join(arena, options->build_dir, STATE_FOLDER);
+    if (file_is_link(state))
+        return error_set(err, STATUS_USAGE, "%s is a symbolic link; remove it", state);
+    const char *planted =
+        trust_planted_folder(arena, state, path_join(arena, options->root, "cubuild.lua"));
+    return !planted || error_set(err, STATUS_USAGE,
+                                 "%s belongs to another user, who could change what is built "
+                                 "there; choose another build folder with -B",
+                                 planted);
+}
 
 int cli_lock_build_folder(Arena *arena, const Options *options, Error *err) {
     if (!file_exists(path_join(arena, options->root, "cubuild.lua"))) {
@@ -14,7 +28,7 @@ int cli_lock_build_folder(Arena *arena, const Options *options, Error *err) {
         return LOCK_FAILED;
     }
     const char *path = path_join(arena, options->build_dir, STATE_FOLDER "/lock");
-    if (!folder_create_for(path, err))
+    if (!folder_create_for(path, err) || !check_state_folder(arena, options, err))
         return LOCK_FAILED;
     int lock = lock_try(path, err);
     if (lock != LOCK_BUSY)

@@ -31,6 +31,7 @@ typedef struct {
     const char *package; /* a file that every prefix with our headers has, or NULL */
     VEC(Copy) copies;
     Map sources; /* by destination */
+    bool dry_run;
 } Installation;
 
 static bool read_list(Arena *arena, const Options *options, Strs *fields, Error *err) {
@@ -57,7 +58,7 @@ static bool add_copy(Installation *installation, Copy copy, Error *err) {
         return error_set(err, STATUS_USAGE, "both %s and %s would be installed as %s",
                          (const char *)entry->pointer, copy.source, copy.destination);
     entry->pointer = (void *)copy.source;
-    if (str_among(copy.kind, "file program") && !file_exists(copy.source))
+    if (!installation->dry_run && str_among(copy.kind, "file program") && !file_exists(copy.source))
         return error_set(err, STATUS_FAILED, "%s is not built; leave out --no-build", copy.source);
     VEC_PUSH(arena, &installation->copies, copy);
     return true;
@@ -78,6 +79,8 @@ static bool add_headers(Installation *installation, Copy folder, Error *err) {
     Arena *arena = installation->arena;
     const char *installed = path_join(arena, installation->prefix, folder.destination);
     Strs files = glob_expand(arena, folder.source, "**/*").files;
+    if (!glob_check(files, err))
+        return false;
     VEC_EACH (file, files) {
         const char *extension = path_extension(*file);
         bool is_header = str_eq(folder.kind, "folder") ||
@@ -124,7 +127,7 @@ static bool copy_all(Arena *arena, const Options *options, Error *err) {
     if (!read_list(arena, options, &fields, err))
         return false;
     Installation installation = {arena, full_prefix(arena, options),
-                                 .header_extensions = fields.items[1]};
+                                 .header_extensions = fields.items[1], .dry_run = options->dry_run};
     for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS)
         if (str_starts(fields.items[at + 2], "lib/cmake/") && !installation.package)
             installation.package = fields.items[at + 2];
@@ -138,6 +141,8 @@ static bool copy_all(Arena *arena, const Options *options, Error *err) {
     VEC_EACH (copy, installation.copies) {
         const char *path = path_join(arena, installation.prefix, copy->destination);
         printf("INSTALL %s\n", path);
+        if (options->dry_run)
+            continue;
         bool is_link = str_eq(copy->kind, "link");
         if (!(is_link ? place_link(copy->source, path, err) : place_file(*copy, path, err)))
             return false;
@@ -168,7 +173,7 @@ int cli_install(Arena *arena, const Options *options) {
     if (lock == LOCK_FAILED)
         return error_report(&err);
     int status = options->no_build ? STATUS_OK : build_first(arena, options, lock);
-    if (status == STATUS_OK && !options->dry_run && !copy_all(arena, options, &err))
+    if (status == STATUS_OK && !copy_all(arena, options, &err))
         status = error_report(&err);
     lock_release(lock);
     return status;

@@ -12,7 +12,9 @@
 #define NINJA_CLAIM STATE_FOLDER "/built-by-ninja"
 #define MAKE_CLAIM STATE_FOLDER "/built-by-make"
 
-/* For the runner, before its first action. */
+/* Whether Ninja or Make was the last to build in the folder. */
+bool emit_is_claimed(Arena *arena, const char *build_dir);
+/* For the runner, before its first action. What they built then counts as cubuild's. */
 void emit_revoke_claims(Arena *arena, const Graph *graph);
 
 #endif

@@ -14,13 +14,11 @@ Buf emit_begin(const Emit *emit, const char *format) {
 
 bool emit_write(const Emit *emit, const char *name, const Buf *text, Error *err) {
     const char *path = path_join(emit->arena, emit->graph->build_dir, name);
-    Bytes old = bytes_of(MARK);
-    if (file_exists(path) && !file_read(emit->arena, path, &old, err))
+    Bytes old = bytes_of(file_is_taken(path) ? "" : MARK);
+    if (!file_is_link(path) && file_info(path).is_regular &&
+        !file_read(emit->arena, path, &old, err))
         return false;
     if (!str_starts(old.data, MARK))
-        return error_set(err, STATUS_USAGE,
-                         "cubuild did not write %s, so it will not replace it; move it away, or "
-                         "choose another build folder with -B",
-                         path);
+        return error_set(err, STATUS_USAGE, FILE_NOT_OURS, path);
     return file_update(path, buf_bytes(text), err);
 }

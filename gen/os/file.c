@@ -32,6 +32,22 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+bool file_is_taken(const char *path) {
+    struct stat st;
+    return lstat(path, &st) == 0;
+}
+
+bool file_is_link(const char *path) {
+    struct stat st;
+    return lstat(path, &st) == 0 && S_ISLNK(st.st_mode);
+}
+
+const char *file_link_target(Arena *arena, const char *path) {
+    char target[PATH_MAX];
+    ssize_t len = readlink(path, target, sizeof target);
+    return len > 0 ? arena_copy(arena, target, (size_t)len) : NULL;
+}
+
 bool file_changed_since(FileInfo info, int64_t moment) {
     /* A whole second suggests a file system that rounds times down, by up to two. */
     int64_t rounding = info.ctime % SECOND ? 0 : 2 * SECOND;
@@ -71,21 +87,26 @@ bool file_write_all(int fd, Bytes content) {
     return true;
 }
 
-bool file_write(const char *path, Bytes content, Error *err) {
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+static bool write_new(const char *path, int flags, Bytes content, Error *err) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
     if (fd < 0)
         return error_system(err, "write", path);
     bool written = file_write_all(fd, content);
     return (close(fd) == 0 && written) || error_system(err, "write", path);
 }
 
+bool file_write(const char *path, Bytes content, Error *err) {
+    return write_new(path, O_TRUNC, content, err);
+}
+
+/* O_EXCL, so that a link that waits under the draft's name is not followed. */
 bool file_replace(const char *path, Bytes content, Error *err) {
     Arena *arena = arena_new();
     const char *draft = str_format(arena, "%s/.cubuild-%d-%llx.tmp", path_dir(arena, path),
                                    (int)getpid(), (unsigned long long)clock_now());
-    bool ok =
-        file_write(draft, content, NULL) ||
-        (errno == ENOENT && folder_create_for(path, NULL) && file_write(draft, content, NULL));
+    bool ok = write_new(draft, O_EXCL, content, NULL) ||
+              (errno == ENOENT && folder_create_for(path, NULL) &&
+               write_new(draft, O_EXCL, content, NULL));
     ok = (ok && rename(draft, path) == 0) || error_system(err, "write", path);
     if (!ok)
         unlink(draft);

@@ -5,6 +5,11 @@
 #include "base/error.h"
 #include "base/str.h"
 
+/* The message for a user's file that is in the way. It takes the path. */
+#define FILE_NOT_OURS                                                                              \
+    "cubuild did not write %s, so it will not replace it; move it away, or choose another build "  \
+    "folder with -B"
+
 /* A hash of size, mtime, ctime and inode. It changes whenever the content can have. */
 typedef uint64_t Stamp;
 enum {
@@ -22,6 +27,11 @@ typedef struct {
 /* Follows symbolic links. All zero for a file that is not there. */
 FileInfo file_info(const char *path);
 bool file_exists(const char *path);
+/* Whether anything has this name, also a symbolic link that leads nowhere. */
+bool file_is_taken(const char *path);
+bool file_is_link(const char *path);
+/* A symbolic link's text, or NULL. */
+const char *file_link_target(Arena *arena, const char *path);
 /* Whether the file may have changed at or after `moment`, a time from clock_file_time. */
 bool file_changed_since(FileInfo info, int64_t moment);
 

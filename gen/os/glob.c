@@ -4,12 +4,14 @@
 #include "os/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sys/stat.h>
 
 typedef struct {
     Arena *arena;
     Strs parts;
     Glob found;
+    const char *loop; /* the first by name, so that the order of a listing does not matter */
 } Walk;
 
 /* Compares up to the next '/' of each. */
@@ -57,8 +59,23 @@ static bool is_real_folder(const char *path, unsigned char type) {
 
 static void visit(Walk *walk, const char *folder, size_t depth);
 
+/* A link that never ends, or one that a wildcard would follow back to where it came from. */
+static bool is_loop(Walk *walk, const char *path, size_t depth) {
+    struct stat st;
+    if (stat(path, &st) != 0)
+        return errno == ELOOP;
+    if (!S_ISDIR(st.st_mode) || depth + 1 == walk->parts.len || !file_is_link(path))
+        return false;
+    const char *there = file_real_path(walk->arena, path);
+    const char *here = file_real_path(walk->arena, path_dir(walk->arena, path));
+    return there && here && path_under(here, there);
+}
+
 static void visit_match(Walk *walk, const char *path, unsigned char type, size_t depth) {
-    if (depth + 1 < walk->parts.len) {
+    if (type != DT_REG && type != DT_DIR && is_loop(walk, path, depth)) {
+        if (!walk->loop || strcmp(path, walk->loop) < 0)
+            walk->loop = path;
+    } else if (depth + 1 < walk->parts.len) {
         if (type != DT_REG && file_info(path).is_folder && !is_build_folder(walk, path))
             visit(walk, path, depth + 1);
     } else if (type == DT_REG || file_info(path).is_regular) {
@@ -104,13 +121,29 @@ static void visit(Walk *walk, const char *folder, size_t depth) {
 }
 
 Glob glob_expand(Arena *arena, const char *folder, const char *pattern) {
-    Walk walk = {.arena = arena, .parts = str_split(arena, pattern, "/")};
+    Walk walk = {.arena = arena};
+    Strs parts = str_split(arena, pattern, "/");
+    /* A second "**" in a row matches nothing new, and would multiply the work. */
+    for (size_t i = 0; i < parts.len; i++)
+        if (!i || !str_eq(parts.items[i], "**") || !str_eq(parts.items[i - 1], "**"))
+            VEC_PUSH(arena, &walk.parts, parts.items[i]);
     if (!walk.parts.len)
         return walk.found;
     if (str_eq(walk.parts.items[walk.parts.len - 1], "**"))
         VEC_PUSH(arena, &walk.parts, "*");
     visit(&walk, *pattern == '/' ? "/" : folder, 0);
+    if (walk.loop) {
+        /* No file's path ends in a slash. As a match, the loop is seen by whoever watches these. */
+        walk.found.files.len = 0;
+        VEC_PUSH(arena, &walk.found.files, str_format(arena, "%s/", walk.loop));
+    }
     strs_sort_unique(&walk.found.files);
     strs_sort_unique(&walk.found.folders);
     return walk.found;
+}
+
+bool glob_check(Strs files, Error *err) {
+    return files.len != 1 || !str_ends(files.items[0], "/") ||
+           error_set(err, STATUS_USAGE, "a glob runs into a loop of symbolic links at %.*s",
+                     (int)strlen(files.items[0]) - 1, files.items[0]);
 }

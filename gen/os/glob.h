@@ -2,6 +2,7 @@
 #ifndef CUBUILD_OS_GLOB_H
 #define CUBUILD_OS_GLOB_H
 
+#include "base/error.h"
 #include "base/str.h"
 
 /* The folder that marks a build folder, and holds its state. */
@@ -13,8 +14,11 @@ typedef struct {
 } Glob;
 
 /* Expands `pattern` from `folder`, which is taken literally. A wildcard matches no name that starts
- * with a dot and no build folder, and "**" follows no symbolic link. */
+ * with a dot and no build folder, and "**" follows no symbolic link. Where the pattern leads into a
+ * loop of links, `files` holds only that link, in a form that glob_check knows. */
 Glob glob_expand(Arena *arena, const char *folder, const char *pattern);
+/* Fails when `files`, from glob_expand, stand for a loop. */
+bool glob_check(Strs files, Error *err);
 /* Whether `path` matches `pattern`, as text. */
 bool glob_match(const char *pattern, const char *path);
 

@@ -6,7 +6,8 @@
 
 enum { LOCK_FAILED = -1, LOCK_BUSY = -2 };
 
-/* Both create the file, and return the lock or LOCK_FAILED. lock_try may return LOCK_BUSY. */
+/* Both create the file, for those alone who can write to its folder, and follow no link. They
+ * return the lock or LOCK_FAILED. lock_try may return LOCK_BUSY. */
 int lock_try(const char *path, Error *err);
 int lock_wait(const char *path, Error *err);
 /* Frees the lock even when a child that inherited it lives on. */

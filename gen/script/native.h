@@ -3,6 +3,8 @@
 #define CUBUILD_SCRIPT_NATIVE_H
 
 #include "graph/graph.h"
+#include "os/inventory.h"
+#include "script/limits.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -10,13 +12,16 @@
 /* Lua's errors jump past C frames, so the functions keep their memory in these arenas. */
 typedef struct {
     Graph *graph;
-    Arena *scratch; /* freed with the Lua state */
-    int status;     /* the exit status for an error that is raised now */
+    Arena *scratch;       /* freed with the Lua state */
+    int status;           /* the exit status for an error that is raised now */
+    Inventory *inventory; /* NULL when nothing is being configured */
+    Limits *limits;
 } Native;
 
 /* Each adds its functions to the table on top of the stack. */
 void native_add_system(lua_State *lua);
 void native_add_graph(lua_State *lua);
+void native_add_cycles(lua_State *lua);
 void native_add_json(lua_State *lua);
 void native_add_tests(lua_State *lua);
 void native_add_device_code(lua_State *lua);

@@ -12,9 +12,12 @@
 ---@field read_start fun(path: string, bytes: integer): string Not watched.
 ---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string? Not watched.
----@field write fun(path: string, text: string) Writes only on change, and watches the file.
+---@field write fun(path: string, text: string) Writes only on change, and watches the file. Spares a user's file.
+---@field may_write fun(path: string): boolean False where `write` would refuse.
+---@field own fun(path: string) Has a generator's file removed once configuring no longer names it.
+---@field relax_limits fun() Says that the description has run, and gives the rest more time.
 ---@field renew_folder fun(path: string) Empties or creates a folder inside the build folder.
----@field glob fun(folder: string, pattern: string, unwatched: boolean?): string[] Sorted files.
+---@field glob fun(folder: string, pattern: string, unwatched: boolean?): string[] Sorted files. Fails on a link loop.
 ---@field real_path fun(path: string): string? nil for what does not exist.
 ---@field getenv fun(name: string): string? nil when unset or empty. Watched.
 ---@field which fun(name: string): string? A program by absolute path, or on PATH, which is watched.
@@ -26,6 +29,7 @@
 ---@field action fun(action: NativeAction)
 ---@field compiles fun(batch: NativeCompiles) One action for each source.
 ---@field target fun(name: string, is_default: boolean, files: string[])
+---@field find_cycle fun(): string[]?, integer? Files that each need the next; the limit, if they are just too many.
 ---@field test fun(test: PlannedTest)
 ---@field regex_problem fun(pattern: string): string? Why it is no POSIX extended regular expression.
 ---@field relocatable_code fun(path: string): { name: string, [integer]: string }[] Each object's images. Not watched.

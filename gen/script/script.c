@@ -16,6 +16,7 @@ static int open_native(lua_State *lua) {
     lua_newtable(lua);
     native_add_system(lua);
     native_add_graph(lua);
+    native_add_cycles(lua);
     native_add_json(lua);
     native_add_tests(lua);
     native_add_device_code(lua);
@@ -99,8 +100,16 @@ static int run_protected(lua_State *lua) {
     return 0;
 }
 
+/* Lua blames a stack overflow on the function that happened to be last, which may be one of ours.
+ */
 static int describe_error(lua_State *lua) {
     const char *message = luaL_tolstring(lua, 1, NULL);
+    if (str_ends(message, "stack overflow")) {
+        char place[1024];
+        limits_place(lua, place, sizeof place);
+        if (*place)
+            message = lua_pushfstring(lua, "%sstack overflow: calls nest without end", place);
+    }
     if (env_flag("CUBUILD_TRACEBACK"))
         luaL_traceback(lua, lua, message, 1);
     return 1;
@@ -108,11 +117,13 @@ static int describe_error(lua_State *lua) {
 
 bool script_run(Graph *graph, const char *module, const Request *request, Bytes *output,
                 Error *err) {
-    lua_State *lua = luaL_newstate();
-    if (!lua)
-        return error_set(err, STATUS_FAILED, "out of memory");
-    Native native = {.graph = graph, .scratch = arena_new(), .status = STATUS_USAGE};
+    Limits limits;
+    if (!limits_open(graph->arena, &limits, err))
+        return false;
+    lua_State *lua = limits.lua;
+    Native native = {graph, arena_new(), STATUS_USAGE, request->inventory, &limits};
     *(Native **)lua_getextraspace(lua) = &native;
+    limits_start(&limits);
     Call call = {.module = module, .request = request};
     lua_pushcfunction(lua, describe_error);
     lua_pushcfunction(lua, run_protected);
@@ -122,7 +133,7 @@ bool script_run(Graph *graph, const char *module, const Request *request, Bytes 
         error_set(err, native.status, "%s", lua_tostring(lua, -1));
     else if (output)
         *output = call.output;
-    lua_close(lua);
+    limits_close(&limits);
     arena_free(native.scratch);
     return ok;
 }

@@ -3,6 +3,7 @@
 #define CUBUILD_SCRIPT_SCRIPT_H
 
 #include "graph/graph.h"
+#include "os/inventory.h"
 
 /* What the user asked for: the Request of lua/description.lua. What is not set is NULL. */
 typedef struct {
@@ -13,10 +14,12 @@ typedef struct {
     Strs cells;
     Strs words;
     bool json;
+    Inventory *inventory; /* guards what is written into the build folder */
 } Request;
 
 /* Calls require(module).run(request). It adds to `graph` what it builds and what it reads. `output`
- * receives the text that it returns, in the graph's arena; it may be NULL. */
+ * receives the text that it returns, in the graph's arena; it may be NULL. Ends the process
+ * when a limit is passed (limits.h). */
 bool script_run(Graph *graph, const char *module, const Request *request, Bytes *output,
                 Error *err);
 

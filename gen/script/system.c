@@ -24,10 +24,15 @@ static int watch(lua_State *lua) {
     return 0;
 }
 
+/* A pipe or a device might never end. */
 static int read_whole(lua_State *lua) {
-    Bytes content;
+    const char *path = luaL_checkstring(lua, 1);
+    FileInfo info = file_info(path);
+    bool is_special = info.stamp != STAMP_ABSENT && !info.is_regular && !info.is_folder;
+    Bytes content = {0};
     Error err;
-    if (!file_read(native_of(lua)->scratch, luaL_checkstring(lua, 1), &content, &err)) {
+    if (is_special ? !error_set(&err, STATUS_USAGE, "cannot read %s: it is no regular file", path)
+                   : !file_read(native_of(lua)->scratch, path, &content, &err)) {
         lua_pushnil(lua);
         lua_pushstring(lua, err.message);
         return 2;
@@ -70,9 +75,29 @@ static int write_if_changed(lua_State *lua) {
     Bytes content;
     content.data = luaL_checklstring(lua, 2, &content.len);
     Error err;
-    if (!file_update(path, content, &err))
+    Inventory *inventory = native_of(lua)->inventory;
+    if (!(inventory ? inventory_write(inventory, path, content, &err)
+                    : file_update(path, content, &err)))
         return native_fail(lua, &err);
     watch_file(native_of(lua)->graph, path);
+    return 0;
+}
+
+static int may_write(lua_State *lua) {
+    const Inventory *inventory = native_of(lua)->inventory;
+    lua_pushboolean(lua,
+                    !inventory || inventory_may_write(inventory, luaL_checkstring(lua, 1), NULL));
+    return 1;
+}
+
+static int own(lua_State *lua) {
+    if (native_of(lua)->inventory)
+        inventory_enter_written(native_of(lua)->inventory, luaL_checkstring(lua, 1));
+    return 0;
+}
+
+static int relax_limits(lua_State *lua) {
+    limits_relax(native_of(lua)->limits);
     return 0;
 }
 
@@ -88,9 +113,12 @@ static int renew_folder(lua_State *lua) {
 static int glob(lua_State *lua) {
     Native *native = native_of(lua);
     const char *folder = luaL_checkstring(lua, 1), *pattern = luaL_checkstring(lua, 2);
-    native_push_strs(lua, lua_toboolean(lua, 3)
-                              ? glob_expand(native->scratch, folder, pattern).files
-                              : watch_glob(native->graph, folder, pattern));
+    Strs files = lua_toboolean(lua, 3) ? glob_expand(native->scratch, folder, pattern).files
+                                       : watch_glob(native->graph, folder, pattern);
+    Error err;
+    if (!glob_check(files, &err))
+        return native_fail(lua, &err);
+    native_push_strs(lua, files);
     return 1;
 }
 
@@ -151,6 +179,9 @@ void native_add_system(lua_State *lua) {
         {"digest", digest_text},
         {"digest_file", digest_file},
         {"write", write_if_changed},
+        {"may_write", may_write},
+        {"own", own},
+        {"relax_limits", relax_limits},
         {"renew_folder", renew_folder},
         {"glob", glob},
         {"real_path", real_path},

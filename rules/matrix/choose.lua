@@ -78,6 +78,7 @@ local function peek(request)
   elseif not ok then
     error(problem, 0)
   end
+  native.relax_limits()
   return context
 end
 

@@ -1,0 +1,31 @@
+/* Removing and replacing outputs. The inventory (os/inventory.h) says which paths are cubuild's,
+ * and the journal whether the file at such a path is still the one that was built. The caller holds
+ * the build folder's lock. */
+#ifndef CUBUILD_BUILD_CLEAN_H
+#define CUBUILD_BUILD_CLEAN_H
+
+#include "build/journal.h"
+#include "graph/graph.h"
+#include "os/inventory.h"
+
+typedef struct {
+    Strs removed; /* in a dry run, what would be */
+    Strs kept;    /* at an output's path, but not as cubuild left it */
+} Cleaned;
+
+/* inventory_open, which also lists the outputs of a folder that was built without an inventory. */
+Inventory *clean_open_inventory(Arena *arena, const char *build_dir, const char *root, Error *err);
+/* Enters the outputs of a new graph. Fails when a user's file is in the place of one. */
+bool clean_claim(Inventory *inventory, const Graph *graph, Error *err);
+/* Removes what this run has not entered, and saves the inventory. A dry run leaves that for later.
+ */
+bool clean_dropped(Inventory *inventory, const char *root, bool dry_run, Cleaned *cleaned,
+                   Error *err);
+/* Removes the outputs of every action, and the journal. Adds to `cleaned`. */
+bool clean_outputs(Inventory *inventory, const char *root, bool dry_run, Cleaned *cleaned,
+                   Error *err);
+
+/* For the runner, before an action: moves aside what somebody else put in its outputs' places. */
+void clean_make_way(Arena *arena, const Graph *graph, const Journal *journal, const Action *action);
+
+#endif
