@@ -149,14 +149,13 @@ static int by_start(const void *first, const void *second) {
 }
 
 static void place_in_slots(Arena *arena, Analysis *analysis) {
-    VEC(int64_t) free_from = {0};
+    int64_t *free_from = ARENA_ARRAY(arena, int64_t, analysis->slices.len);
     VEC_EACH (slice, analysis->slices) {
         const StageRun *run = slice->run;
-        while (slice->slot < free_from.len && free_from.items[slice->slot] > run->started)
+        while (free_from[slice->slot] > run->started)
             slice->slot++;
-        if (slice->slot == free_from.len)
-            VEC_PUSH(arena, &free_from, 0);
-        free_from.items[slice->slot] = run->started + run->wall;
+        analysis->slots_used += slice->slot == analysis->slots_used;
+        free_from[slice->slot] = run->started + run->wall;
         if (!analysis->largest || run->memory > analysis->largest->run->memory)
             analysis->largest = slice;
         if (slice->critical) {
@@ -165,7 +164,6 @@ static void place_in_slots(Arena *arena, Analysis *analysis) {
             analysis->critical_cpu += run->cpu;
         }
     }
-    analysis->slots_used = (uint32_t)free_from.len;
     if (analysis->slots_used > analysis->slots)
         analysis->slots = analysis->slots_used;
 }
@@ -251,8 +249,7 @@ Strs analysis_cautions(Arena *arena, const Analysis *analysis) {
     static const char *const ENDINGS[ENDING_COUNT] = {
         [ENDING_FAILED] = "The build failed. The figures are of what ran.",
         [ENDING_STOPPED] = "The build was interrupted. The figures are of what ran.",
-        [ENDING_UNKNOWN] = "The build is still running, or was killed. Its last commands are "
-                           "missing."};
+        [ENDING_UNKNOWN] = "The build still runs, or was killed. Its last commands are missing."};
     const Recording *recording = analysis->recording;
     const Tally *total = &analysis->total;
     Strs cautions = {0};
