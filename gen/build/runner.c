@@ -169,28 +169,3 @@ int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
     run(&runner);
     return conclude(&runner, started);
 }
-
-static size_t remove_output(const char *path, bool dry_run) {
-    return dry_run ? file_exists(path) : unlink(path) == 0;
-}
-
-size_t runner_clean(Arena *arena, const Graph *graph, bool dry_run) {
-    Strs outputs = {0}, recorded = journal_outputs(open_journal(arena, graph));
-    VEC_EACH (path, recorded)
-        if (path_under(path_join(arena, graph->root, *path), graph->build_dir))
-            VEC_PUSH(arena, &outputs, path_join(arena, graph->root, *path));
-    VEC_EACH (action, graph->actions) {
-        VEC_EACH (output, action->outputs)
-            VEC_PUSH(arena, &outputs, graph_path(graph, *output));
-        const char *depfile = graph_depfile(arena, graph, action);
-        if (depfile)
-            remove_output(depfile, dry_run);
-    }
-    strs_sort_unique(&outputs);
-    size_t count = 0;
-    VEC_EACH (path, outputs)
-        count += remove_output(*path, dry_run);
-    if (!dry_run)
-        unlink(path_join(arena, graph->build_dir, JOURNAL));
-    return count;
-}

@@ -30,7 +30,5 @@ int runner_build(Arena *arena, const Graph *graph, FileIds goals, const RunOptio
 /* The same for several at once, each with its own journal. A failure stops only its own build.
  * There must be at least one. */
 int runner_build_all(Arena *arena, Builds builds, const RunOptions *options);
-/* Removes the outputs of this graph and of earlier ones. Returns how many there were. */
-size_t runner_clean(Arena *arena, const Graph *graph, bool dry_run);
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "base/shell.h"
+#include "build/clean.h"
 #include "build/messages.h"
 #include "build/runner_state.h"
 #include "os/clock.h"
@@ -185,6 +186,7 @@ static void on_command_done(void *context, const Outcome *outcome) {
 static bool prepare(Work *work, Error *err) {
     const Graph *graph = work->part->graph;
     const Action *action = work->node->action;
+    clean_make_way(work->arena, graph, work->part->schedule.journal, action);
     VEC_EACH (output, action->outputs)
         if (!folder_create_for(graph_path(graph, *output), err))
             return false;
