@@ -1,9 +1,11 @@
 -- The compiles of a target: one rule for each unit.
 local actions = require "rules.actions"
+local flag_files = require "rules.flag_files"
 local list = require "lua.list"
 local native = require "native"
 local nvcc = require "rules.nvcc"
 local path = require "lua.path"
+local programs = require "rules.programs"
 local sources = require "rules.sources"
 local toolkit = require "rules.toolkit"
 
@@ -81,6 +83,22 @@ function compile.seed(context, target)
   return (project.where and project.name or "") .. "/" .. target.name
 end
 
+---The tools of a unit's compiles, and the files that its flags name.
+---@param context Context
+---@param unit Unit
+---@return string[]
+function compile.implicit(context, unit)
+  local settings = unit.settings
+  if unit.language == "cuda" then
+    local flags = list.join(context:host().ccbin.flags, settings.cuda_flags, settings.host_flags, settings.ptxas_flags)
+    list.extend(flags, list.join(programs.env_words("NVCC_PREPEND_FLAGS"), programs.env_words("NVCC_APPEND_FLAGS")))
+    return list.join(context:toolkit().tools, (flag_files.read_by(context, flags)))
+  end
+  local compiler = unit.language == "c" and context:cc() or context:host().cxx
+  local flags = list.join(compiler.flags, unit.language == "c" and settings.c_flags or settings.cxx_flags)
+  return list.join({ compiler.path }, (flag_files.read_by(context, flags)))
+end
+
 ---@param context Context
 ---@param target Resolved
 ---@param unit Unit
@@ -96,7 +114,7 @@ function compile.unit(context, target, unit)
     objects = unit.objects,
     object_dir = target.object_dir,
     seed = is_cuda and compile.seed(context, target) or nil,
-    implicit = is_cuda and context:toolkit().tools or { command[1] },
+    implicit = compile.implicit(context, unit),
     order_only = target.waits_for,
   }
 end

@@ -163,7 +163,7 @@ local function add_single(context, target, mode)
     arguments = list.join(nvcc.compile(context, target, unit, flags, {}), compile.language_flags(unit), compile.FILES),
     seed = compile.seed(context, target),
     inputs = unit.sources,
-    implicit = context:toolkit().tools,
+    implicit = compile.implicit(context, unit),
     order_only = target.waits_for,
     outputs = { target.products[1].path },
   })

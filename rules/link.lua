@@ -4,6 +4,7 @@ local closure = require "rules.closure"
 local device_link = require "rules.device_link"
 local fail = require "lua.fail"
 local files = require "lua.files"
+local flag_files = require "rules.flag_files"
 local host = require "rules.host"
 local libs = require "rules.libs"
 local list = require "lua.list"
@@ -219,6 +220,7 @@ local function add_link(context, target, product)
   for _, folder in ipairs(line.rpath) do
     list.extend(arguments, linker_option("-rpath", folder))
   end
+  list.extend(implicit, (flag_files.read_by(context, list.join(line.compiler.flags, line.flags))))
   actions.add(context, {
     kind = "link",
     verb = "LINK",

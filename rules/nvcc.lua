@@ -2,6 +2,7 @@
 local arch = require "rules.arch"
 local fail = require "lua.fail"
 local files = require "lua.files"
+local flag_files = require "rules.flag_files"
 local list = require "lua.list"
 local programs = require "rules.programs"
 local quote = require "rules.quote"
@@ -15,12 +16,14 @@ local ARCH_OPTIONS = list.set { "-arch", "-code", "-gencode", "--gpu-architectur
 local OWNED = {}
 for advice, options in pairs {
   ["set rdc"] = "-rdc --relocatable-device-code -dc --device-c",
-  ["set lto = true"] = "-dlto --dlink-time-opt -lto --link-time-opt",
+  ["set lto = true"] = "-dlto --dlink-time-opt -lto --lto",
   ["use --cxx or CUDAHOSTCXX"] = "-ccbin --compiler-bindir",
-  ["use device_code"] = "-ptx --ptx -cubin --cubin -fatbin --fatbin -optix-ir --optix-ir",
+  ["use device_code"] = "-ptx --ptx -cubin --cubin -fatbin --fatbin -optix-ir --optix-ir -ltoir --ltoir",
   ["give a source group a language"] = "-x --x",
   ["set cudart"] = "-cudart --cudart",
-  ["cubuild names the outputs"] = "-o --output-file -MF -MD -MMD -M -E -dlink -shared",
+  ["cubuild names the outputs"] = "-o --output-file -MF --dependency-output -MT --dependency-target-name -MD -MMD "
+    .. "-M --generate-dependencies -MM --generate-nonsystem-dependencies -E --preprocess -cuda --cuda "
+    .. "-dlink --device-link -shared -dryrun --dryrun -clean --clean-targets",
 } do
   for option in options:gmatch("%S+") do
     OWNED[option] = advice
@@ -34,9 +37,15 @@ local FORWARDING = list.set {
   "-Xptxas",
   "--ptxas-options",
   "-Xcudafe",
+  "--cudafe-options",
+  "-Xcicc",
+  "--cicc-options",
   "-Xfatbin",
+  "--fatbin-options",
   "-Xnvlink",
+  "--nvlink-options",
   "-Xlinker",
+  "--linker-options",
 }
 
 ---Calls `visit` with each of nvcc's own options, its name, and its place.
@@ -191,6 +200,7 @@ local function check_layers(context, target, settings)
     if layer.where and layer.cuda_flags and layer.cuda_flags[1] then
       blamed = fail.field(layer.where, "cuda_flags")
       refuse_owned(layer.cuda_flags, blamed, chosen)
+      refuse_owned(select(2, flag_files.read_by(context, layer.cuda_flags)), blamed, chosen, true)
     end
   end
   local all = list.join(implied_flags(context, chosen), settings.cuda_flags)
@@ -259,6 +269,7 @@ local ALSO_FOR_DEVICE_LINK = list.set {
   "-allow-unsupported-compiler",
   "--allow-unsupported-compiler",
   "-Wno-deprecated-gpu-targets",
+  "--Wno-deprecated-gpu-targets",
 }
 
 ---Everything of a device link but its files.
