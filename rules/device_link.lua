@@ -3,11 +3,13 @@ local actions = require "rules.actions"
 local arch = require "rules.arch"
 local closure = require "rules.closure"
 local fail = require "lua.fail"
+local flag_files = require "rules.flag_files"
 local libs = require "rules.libs"
 local list = require "lua.list"
 local native = require "native"
 local nvcc = require "rules.nvcc"
 local path = require "lua.path"
+local prebuilt = require "rules.prebuilt"
 local resolve = require "rules.resolve"
 
 local device_link = {}
@@ -113,17 +115,26 @@ function device_link.plan(context, target)
   local link = { members = {}, prebuilt = {}, inputs = {}, lto = false, flags = {} }
   collect_inputs(link, target, nodes)
   local layers = libs.layers(target, nodes)
+  -- nvlink refuses one archive under two names.
+  local seen = {}
   for _, lib in ipairs((libs.collect(context, layers, target.uses_cuda))) do
-    link.prebuilt[#link.prebuilt + 1] = lib.file and libs.is_relocatable(context, lib.file) and lib.file or nil
+    local real = lib.file and libs.is_relocatable(context, lib.file) and native.real_path(lib.file)
+    if real and not seen[real] then
+      seen[real] = true
+      list.push(link.prebuilt, lib.file)
+    end
   end
-  link.prebuilt = list.unique(link.prebuilt)
   if not list.extend(link.inputs, link.prebuilt)[1] then
     return nil
   end
+  local outside = prebuilt.members(context, link.prebuilt)
   -- A program that names no architectures takes those of its device code.
-  local follows = link.members[1] and not context:arch_list(target.settings.arch) and not target.settings.constraints[1]
-  link.images = follows and relocatable_units(link.members[1])[1].images
+  local follows = not context:arch_list(target.settings.arch) and not target.settings.constraints[1]
+  link.images = follows
+      and (link.members[1] and relocatable_units(link.members[1])[1].images or prebuilt.images(context, outside))
     or resolve.images(context, target, target.settings)
+  prebuilt.check(context, target, outside, link.images)
+  link.lto = prebuilt.need_lto(outside, link.images)
   for _, member in ipairs(link.members) do
     for _, unit in ipairs(relocatable_units(member)) do
       check_covers(context, target, link.images, member, unit)
@@ -161,7 +172,7 @@ function device_link.refuse_shared_members(target)
       claim(member, member.name, owner)
     end
     for _, file in ipairs(link.prebuilt) do
-      claim(file, file, owner)
+      claim(native.real_path(file), file, owner)
     end
     local is_binary = owner == target or closure.role(owner) == "shared"
     local inside = closure.down_to(owner, function(node)
@@ -189,7 +200,10 @@ function device_link.add(context, target, link, mode)
     owner = target.name,
     arguments = list.join(command, mode, { native.INPUTS, "-o", native.OUTPUT }),
     inputs = link.inputs,
-    implicit = { kit.nvcc, kit.ccbin.path, native.real_path(kit.bin .. "/nvlink") },
+    implicit = list.join(
+      { kit.nvcc, kit.ccbin.path, native.real_path(kit.bin .. "/nvlink") },
+      (flag_files.read_by(context, link.flags))
+    ),
     outputs = { link.object },
   })
 end
