@@ -43,6 +43,8 @@ end
 ---Words that add_custom_command would take for its own, or leave for the shell.
 local SPECIAL = list.set(list.matches(
   "OUTPUT COMMAND DEPENDS TARGET SOURCE OUTPUTS ARGS COMMENT APPEND VERBATIM BYPRODUCTS DEPFILE "
+    .. "MAIN_DEPENDENCY IMPLICIT_DEPENDS WORKING_DIRECTORY JOB_POOL JOB_SERVER_AWARE USES_TERMINAL CODEGEN "
+    .. "COMMAND_EXPAND_LISTS DEPENDS_EXPLICIT_ONLY PRE_BUILD PRE_LINK POST_BUILD "
     .. "< > << >> | || && &> 1> 2> 2>&1 1>&2",
   "%S+"
 ))

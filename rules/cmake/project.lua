@@ -14,7 +14,33 @@ local usage = require "rules.cmake.usage"
 ---The names that CMake keeps for itself.
 local RESERVED = list.set {
   "help", "install", "preinstall", "package", "package_source", "test", "edit_cache", "rebuild_cache",
+  "ALL_BUILD", "INSTALL", "ZERO_CHECK",
 }
+
+---Installs the headers below `folder`, which may hold build folders and prefixes too. A prefix is
+---known by the folder of the project's package, which only `cubuild install` fills.
+local INSTALL_HEADERS = [=====[
+install(CODE [[
+  set(package "lib/cmake/%s")
+  file(MAKE_DIRECTORY "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${package}")
+  set(pending "${folder}")
+  while(pending)
+    list(POP_FRONT pending here)
+    file(RELATIVE_PATH inner "${folder}" "${here}")
+    string(REGEX REPLACE "([[*?])" "[\\1]" pattern "${here}")
+    file(GLOB entries "${pattern}/[!.]*")
+    foreach(entry ${entries})
+      if(NOT IS_DIRECTORY "${entry}")
+        if(entry MATCHES "%s")
+          file(INSTALL "${entry}" DESTINATION "${CMAKE_INSTALL_PREFIX}/include/${inner}")
+        endif()
+      elseif(NOT (IS_SYMLINK "${entry}" OR EXISTS "${entry}/.cubuild" OR EXISTS "${entry}/CMakeCache.txt"
+                  OR (entry STREQUAL "${here}/include" AND EXISTS "${here}/${package}")))
+        list(APPEND pending "${entry}")
+      endif()
+    endforeach()
+  endwhile()
+]])]=====]
 
 ---@class CMakeProject
 ---@field context Context
@@ -175,9 +201,14 @@ function Project:write_install()
   end)
   local only_headers = { "FILES_MATCHING", "REGEX", ("[.](%s)$"):format(table.concat(patterns, "|")) }
   for _, folder in ipairs(chosen.header_folders) do
-    self.text:call("install", { "DIRECTORY", folder .. "/", "DESTINATION", "include" }, {
-      not install.is_all_headers(folder) and only_headers or nil,
-    })
+    if install.is_all_headers(folder) or path.under(self.context.work_dir, folder) then
+      self.text:call("install", { "DIRECTORY", folder .. "/", "DESTINATION", "include" }, {
+        not install.is_all_headers(folder) and only_headers or nil,
+      })
+    else
+      self.text:call("install", { "CODE", ("set(folder [=[%s]=])"):format(Text.check(folder)) })
+      self.text:line(INSTALL_HEADERS:format(self.context.description.project.name, only_headers[3]))
+    end
   end
 end
 

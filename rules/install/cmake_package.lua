@@ -1,6 +1,7 @@
 -- The files that find_package(PROJECT) reads. They can be moved with the prefix, and need no CUDA
 -- language in the project that reads them.
 local Text = require "rules.cmake.text"
+local joint_link = require "rules.install.joint_link"
 local list = require "lua.list"
 local path = require "lua.path"
 local usage = require "rules.cmake.usage"
@@ -42,7 +43,9 @@ local function find_toolkit(context, text)
     ("   AND EXISTS %s)"):format(text:argument(kit.nvcc)),
     ("  set(CUDAToolkit_ROOT %s)"):format(root),
     "endif()",
-    "find_dependency(Threads)"
+    "if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)",
+    "  find_dependency(Threads)",
+    "endif()"
   )
   text:line(usage.finding_toolkit(("find_dependency(CUDAToolkit %d.%d)"):format(kit.version.major, kit.version.minor)))
   text:line("")
@@ -62,8 +65,12 @@ local function properties_of(context, installation, export)
   end)
   list.extend(libraries, usage.libraries(context, line))
   local needs_cxx = product and product.kind == "static" and line.compiler == context:host().cxx
-  local standard = settings.std and settings.std:match("%d+$")
+  local standard = settings.std and settings.std:gsub("03$", "98"):match("%d+$")
+  local link = installation.device_links[product]
+  local rdc = product and link and joint_link.properties(link, product, PREFIX .. "/lib") or {}
   return {
+    CUBUILD_RDC_ARCHIVES = rdc.CUBUILD_RDC_ARCHIVES,
+    CUBUILD_RDC_FLAGS = rdc.CUBUILD_RDC_FLAGS,
     IMPORTED_LOCATION = { product and PREFIX .. "/lib/" .. path.base(product.path) },
     IMPORTED_SONAME = { product and product.kind == "shared" and path.base(product.path) or nil },
     IMPORTED_LINK_INTERFACE_LANGUAGES = { needs_cxx and "CXX" or nil },
@@ -89,7 +96,16 @@ local function config_file(context, installation)
   end) then
     find_toolkit(context, text)
   end
-  text:line('get_filename_component(_cubuild_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)')
+  text:line(
+    'get_filename_component(_cubuild_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)',
+    "# The package may have been found through a link such as /lib, which leads to /usr/lib.",
+    'if(IS_SYMLINK "${_cubuild_prefix}/lib" AND NOT EXISTS "${_cubuild_prefix}/include")',
+    '  get_filename_component(_cubuild_real "${_cubuild_prefix}/lib" REALPATH)',
+    '  if(_cubuild_real MATCHES "^(.*)/lib$")',
+    '    set(_cubuild_prefix "${CMAKE_MATCH_1}")',
+    "  endif()",
+    "endif()"
+  )
   for _, export in ipairs(installation.exports) do
     local name, properties = namespace .. export.name, properties_of(context, installation, export)
     text:line("")
@@ -109,7 +125,11 @@ local function config_file(context, installation)
       text:call("set_target_properties", { name, "PROPERTIES", "IMPORTED_LOCATION", file })
     end
   end
-  text:line("", "unset(_cubuild_prefix)")
+  text:line("", "unset(_cubuild_prefix)", "unset(_cubuild_real)")
+  if next(installation.device_links) then
+    text:line("", "if(CMAKE_VERSION VERSION_LESS 3.19)", "  return()", "endif()")
+    text:line("cmake_policy(PUSH)", "cmake_policy(VERSION 3.19)", "", joint_link.FUNCTIONS, "cmake_policy(POP)")
+  end
   return text:text()
 end
 

@@ -34,6 +34,7 @@ local FORMAT = "cubuild install list 1"
 ---@field exports Export[]
 ---@field header_folders string[] whose headers go to include/
 ---@field is_header_folder table<string, true>
+---@field device_links table<Product, DeviceLink> the one that each rdc archive is given
 
 ---@param context Context
 ---@param product Product
@@ -114,7 +115,13 @@ function install.choose(context)
     return wanted[target]
   end)
   folders = list.unique(folders)
-  return { targets = targets, exports = exports, header_folders = folders, is_header_folder = list.set(folders) }
+  return {
+    targets = targets,
+    exports = exports,
+    header_folders = folders,
+    is_header_folder = list.set(folders),
+    device_links = {},
+  }
 end
 
 ---nvlink skips the objects that a device link names in one section, and their functions could then
@@ -143,10 +150,11 @@ end
 ---An archive of relocatable code gets its device link as one more member. A C++ program's link
 ---takes that member; a program that does its own device link has no use for it, and leaves it.
 ---@param context Context
+---@param installation Installation
 ---@param target Resolved
 ---@param product Product
 ---@return string file to install
-local function linkable_archive(context, target, product)
+local function linkable_archive(context, installation, target, product)
   if target.device_link or not interface.holds_rdc(target) then
     return product.path
   end
@@ -155,6 +163,7 @@ local function linkable_archive(context, target, product)
     link = assert(device_link.plan(context, target))
     device_link.add(context, target, link, { "-Xcompiler=-fPIC" })
   end
+  installation.device_links[product] = link
   local ar, objects = host.ar(context:host()), {}
   for _, holder in ipairs(closure.holders(target)) do
     list.extend(objects, holder.objects)
@@ -178,7 +187,7 @@ function install.plan(context)
   local fields = { FORMAT, table.concat(list.keys(sources.HEADERS), " ") }
   for _, target in ipairs(chosen.targets) do
     for _, product in ipairs(target.products) do
-      local file = product.kind == "static" and linkable_archive(context, target, product) or product.path
+      local file = product.kind == "static" and linkable_archive(context, chosen, target, product) or product.path
       local is_data = product.kind == "static" or product.kind == "device_code"
       list.push(built, file)
       list.push(fields, is_data and "file" or "program", file, install.destination(context, product))

@@ -61,6 +61,16 @@ END
     [ ! -e build/CMakeLists.txt ]
 }
 
+@test "CMake's own words, as a generator's argument or a target's name, do not change the project" {
+    touch a.c
+    write cubuild.lua <<<'generate { run = { "touch", "WORKING_DIRECTORY" }, outputs = "a.h" }'
+    run -2 "$CUBUILD" gen cmake
+    assert_contains "$output" "CMake cannot take 'WORKING_DIRECTORY'"
+    write cubuild.lua <<<'library { name = "INSTALL", sources = "a.c" }'
+    build_with cmake
+    [ -e build/lib/libINSTALL.a ]
+}
+
 @test "CMake is kept out of cubuild's own folder" {
     write cubuild.lua <<<'library { name = "a", sources = "a.c" }'
     touch a.c

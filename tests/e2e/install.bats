@@ -148,3 +148,133 @@ END
     assert_contains "$output" "would be installed as include/a.h"
     [ ! -e prefix ]
 }
+
+# Two libraries that call a third's device function, which counts its calls in a device variable.
+diamond_project() {
+    write cubuild.lua <<'END'
+project { name = "kit" }
+defaults { arch = "sm_80+ptx", std = "c++14", rdc = true }
+local base = library { name = "base", sources = "base.cu" }
+for _, name in ipairs { "left", "right" } do
+  library { name = name, sources = "side.cu", defines = { SIDE = name }, deps = base, install = true }
+end
+END
+    write base.cu <<<'__device__ int calls; __device__ int count() { return ++calls; }'
+    write side.cu <<'END'
+extern __device__ int count();
+namespace SIDE {
+__device__ int seen;
+__global__ void kernel() { seen = count(); }
+int call() {
+    int value = 0;
+    kernel<<<1, 1>>>();
+    cudaMemcpyFromSymbol(&value, seen, sizeof value);
+    return value;
+}
+}
+END
+    write user/main.cpp <<'END'
+namespace left { int call(); }
+namespace right { int call(); }
+int main() { int first = left::call(); return first + right::call(); }
+END
+}
+
+# assert_one_device_link PROGRAM: on a GPU, both sides count in the one variable.
+assert_one_device_link() {
+    assert_equal "$("$CUBUILD" inspect --all "$1" | grep -c '^device link')" 1
+    run "-$(has_gpu && echo 3 || echo 0)" "$1"
+}
+
+@test "two installed rdc libraries that share a third link into one C++ program" {
+    diamond_project
+    "$CUBUILD" install --prefix prefix
+    write user/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(user CXX)
+find_package(kit REQUIRED)
+add_library(middle INTERFACE)
+target_link_libraries(middle INTERFACE kit::right)
+add_subdirectory(inner)
+END
+    write user/inner/CMakeLists.txt <<'END'
+add_executable(user ../main.cpp)
+target_link_libraries(user PRIVATE kit::left middle)
+add_executable(one_side one.cpp)
+target_link_libraries(one_side PRIVATE kit::left)
+END
+    write user/inner/one.cpp <<<'namespace left { int call(); } int main() { left::call(); }'
+    for cmake in cmake cmake4; do
+        command -v $cmake >/dev/null || continue
+        $cmake -S user -B $cmake -DCMAKE_PREFIX_PATH="$PWD/prefix" -Werror=dev
+        $cmake --build $cmake
+        assert_one_device_link $cmake/inner/user
+        assert_lacks "$(nm -C $cmake/inner/one_side)" right::
+    done
+
+    local flags
+    read -ra flags < <("$CUBUILD" arch sm_80)
+    nvcc -dlink "${flags[@]}" prefix/lib/lib{left,right,base}.a -o joint.o
+    read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --libs left right)
+    c++ user/main.cpp joint.o "${flags[@]}" -o plain
+    assert_one_device_link ./plain
+
+    # The flags of each name the third, once through a link.
+    ln -s prefix alias
+    write user/cubuild.lua <<'END'
+executable { name = "user", sources = "main.cpp", deps = {
+  find { name = "left", pkg_config = "left", root = "../prefix" },
+  find { name = "right", lib = { "right", "base" }, root = "../alias" },
+} }
+END
+    "$CUBUILD" -C user
+    assert_one_device_link user/build/bin/user
+    assert_contains "$(images user/build/bin/user)" compute_80
+}
+
+@test "a project with only CUDA enabled finds a package, also through a linked lib folder" {
+    write cubuild.lua <<'END'
+project { name = "kit" }
+library { name = "core", sources = "core.cpp", deps = cuda.cudart, install = true,
+          public = { includes = "include", std = "c++03" } }
+END
+    write core.cpp </dev/null
+    write include/core.h </dev/null
+    "$CUBUILD" install --prefix root/usr
+    ln -s usr/lib root/lib
+    write user/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+set(CMAKE_CUDA_COMPILER_WORKS ON)
+project(user CUDA)
+find_package(kit REQUIRED)
+add_executable(user main.cu)
+target_link_libraries(user kit::core)
+END
+    write user/main.cu </dev/null
+    cmake -S user -B out -DCMAKE_PREFIX_PATH="$PWD/root" -DCMAKE_CUDA_ARCHITECTURES=80-real
+    grep -rq root/usr/include out/CMakeFiles/user.dir
+}
+
+@test "with the whole project as its header folder, no prefix or build folder is installed" {
+    write cubuild.lua <<'END'
+project { name = "kit" }
+library { name = "core", sources = "core.c", install = true, public = { includes = "." } }
+END
+    touch core.c core.h
+    write sub/include/real.h </dev/null
+    write build/stray.h </dev/null
+    local expected=$'core.h 644\nsub/include/real.h 644'
+    "$CUBUILD" install --prefix first
+    DESTDIR=stage "$CUBUILD" install --prefix /usr
+    "$CUBUILD" install --prefix second
+    "$CUBUILD" install --prefix second
+    assert_equal "$(listing second/include)" "$expected"
+
+    "$CUBUILD" gen cmake
+    cmake -S build -B out
+    cmake --build out
+    for prefix in third fourth fourth; do
+        cmake --install out --prefix "$PWD/$prefix"
+    done
+    assert_equal "$(listing fourth/include)" "$expected"
+}

@@ -1,0 +1,171 @@
+-- The part of a CMake package that device-links for its users. Each installed rdc archive holds a
+-- device link of its own code and of all below it. Two that share a third would both register the
+-- third, so a program that links both is given one device link of them all, which the linker then
+-- takes in place of theirs.
+local Text = require "rules.cmake.text"
+local arch = require "rules.arch"
+local list = require "lua.list"
+local path = require "lua.path"
+
+local joint_link = {}
+
+---Packages from other versions of cubuild define these too, so changed functions need new names.
+joint_link.FUNCTIONS = [[
+# The rdc archives that `binary` links. None when CMake does a device link for it.
+function(_cubuild_rdc_libraries_1 binary result)
+  get_property(resolves TARGET ${binary} PROPERTY CUDA_RESOLVE_DEVICE_SYMBOLS)
+  get_property(separable TARGET ${binary} PROPERTY CUDA_SEPARABLE_COMPILATION)
+  get_property(pending TARGET ${binary} PROPERTY LINK_LIBRARIES)
+  set(seen "")
+  set(found "")
+  while(NOT "${pending}" STREQUAL "")
+    list(POP_FRONT pending item)
+    string(REGEX REPLACE "\\$<(LINK_ONLY|BUILD_INTERFACE):|>+$" "" item "${item}")
+    if(NOT TARGET "${item}" OR item IN_LIST seen)
+      continue()
+    endif()
+    list(APPEND seen ${item})
+    get_property(type TARGET ${item} PROPERTY TYPE)
+    if(type STREQUAL "SHARED_LIBRARY")
+      continue()
+    endif()
+    get_property(more TARGET ${item} PROPERTY INTERFACE_LINK_LIBRARIES)
+    list(APPEND pending ${more})
+    get_property(archives TARGET ${item} PROPERTY CUBUILD_RDC_ARCHIVES)
+    get_property(opens TARGET ${item} PROPERTY CUDA_SEPARABLE_COMPILATION)
+    get_property(closes TARGET ${item} PROPERTY CUDA_RESOLVE_DEVICE_SYMBOLS)
+    if(archives)
+      list(APPEND found ${item})
+    elseif(opens AND NOT closes)
+      set(separable ON)
+    endif()
+  endwhile()
+  if(CMAKE_CUDA_COMPILER AND (resolves OR (separable AND "${resolves}" STREQUAL "")))
+    set(found "")
+  endif()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+function(_cubuild_joint_link_1 binary)
+  _cubuild_rdc_libraries_1(${binary} libraries)
+  set(joint "")
+  set(numbers "")
+  foreach(library ${libraries})
+    list(LENGTH numbers at)
+    list(APPEND numbers ${at})
+    set(holds_${at} "")
+    get_property(archives TARGET ${library} PROPERTY CUBUILD_RDC_ARCHIVES)
+    foreach(archive ${archives})
+      get_filename_component(archive "${archive}" REALPATH)
+      list(APPEND holds_${at} "${archive}")
+    endforeach()
+  endforeach()
+  foreach(one ${numbers})
+    foreach(other ${numbers})
+      list(GET holds_${one} 0 ours)
+      list(GET holds_${other} 0 theirs)
+      foreach(archive IN LISTS holds_${one})
+        if(archive IN_LIST holds_${other} AND NOT ours IN_LIST holds_${other}
+           AND NOT theirs IN_LIST holds_${one})
+          list(APPEND joint "${archive}")
+        endif()
+      endforeach()
+    endforeach()
+  endforeach()
+  if(NOT joint)
+    return()
+  endif()
+
+  # Whatever holds one of those archives joins, with all that it holds.
+  set(lto "")
+  set(members "")
+  foreach(round ${numbers})
+    foreach(at ${numbers})
+      foreach(archive IN LISTS holds_${at})
+        if(archive IN_LIST joint)
+          list(APPEND joint ${holds_${at}})
+          list(REMOVE_DUPLICATES joint)
+          list(GET libraries ${at} library)
+          list(APPEND members ${library})
+          break()
+        endif()
+      endforeach()
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES members)
+  list(GET members 0 first)
+  get_property(codes TARGET ${first} PROPERTY CUBUILD_RDC_FLAGS)
+  foreach(library ${members})
+    get_property(flags TARGET ${library} PROPERTY CUBUILD_RDC_FLAGS)
+    if("-dlto" IN_LIST flags)
+      set(lto -dlto)
+    endif()
+    foreach(code ${codes})
+      if(code STREQUAL "-dlto" OR NOT code IN_LIST flags)
+        list(REMOVE_ITEM codes ${code})
+      endif()
+    endforeach()
+  endforeach()
+  string(REPLACE ";" ", " names "${members}")
+  if(NOT codes)
+    message(FATAL_ERROR "${binary} links ${names}, which share device code and no architecture.")
+  endif()
+
+  set(command "${CUDAToolkit_NVCC_EXECUTABLE}" ${codes} ${lto} -Xcompiler=-fPIC -dlink ${joint})
+  if(CMAKE_CXX_COMPILER)
+    list(APPEND command -ccbin "${CMAKE_CXX_COMPILER}" -allow-unsupported-compiler)
+  endif()
+  set(key "${command}")
+  foreach(archive ${joint})
+    file(SHA1 "${archive}" content)
+    string(SHA1 key "${key}${content}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${joint})
+  set(object "${CMAKE_BINARY_DIR}/CMakeFiles/cubuild-${key}.dlink.o")
+  if(NOT EXISTS "${object}")
+    string(REGEX REPLACE "-gencode=[^;]*code=" "" shown "${codes}")
+    message(STATUS "Device-linking ${names} for ${shown}")
+    execute_process(COMMAND ${command} -o "${object}.new" RESULT_VARIABLE failed)
+    if(failed)
+      message(FATAL_ERROR "The device link of ${names} for ${binary} failed.")
+    endif()
+    file(RENAME "${object}.new" "${object}")
+  endif()
+  set_property(TARGET ${binary} APPEND PROPERTY SOURCES "${object}")
+  set_property(TARGET ${binary} PROPERTY CUBUILD_RDC_JOINED ON)
+endfunction()
+
+function(_cubuild_joint_links_1 folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    get_property(joined TARGET ${target} PROPERTY CUBUILD_RDC_JOINED)
+    if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$" AND NOT joined)
+      _cubuild_joint_link_1(${target})
+    endif()
+  endforeach()
+  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(inner ${folders})
+    _cubuild_joint_links_1("${inner}")
+  endforeach()
+endfunction()
+
+cmake_language(DEFER CALL _cubuild_joint_links_1 "${CMAKE_CURRENT_SOURCE_DIR}")]]
+
+---The properties that those functions read from an archive's target.
+---@param link DeviceLink the archive's own
+---@param product Product
+---@param lib_dir string
+---@return table<string, string[]>
+function joint_link.properties(link, product, lib_dir)
+  local outside = list.set(link.prebuilt)
+  local archives = list.map(list.join({ product.path }, link.inputs), function(file)
+    return outside[file] and Text.check(file) or path.extension(file) == "a" and lib_dir .. "/" .. path.base(file)
+  end)
+  local flags = list.map(arch.flags(link.images), function(word)
+    return word ~= "-gencode" and "-gencode=" .. word
+  end)
+  return { CUBUILD_RDC_ARCHIVES = archives, CUBUILD_RDC_FLAGS = list.extend(flags, link.lto and { "-dlto" } or nil) }
+end
+
+return joint_link
