@@ -35,7 +35,7 @@ static const char *escape_argument(Arena *arena, const char *text) {
 
 static const Syntax MAKE = {
     .tool = "Make",
-    .name = {escape_name, "$(ROOT)", "$(BUILD)"},
+    .name = {escape_name, "$(root.name)", "$(builddir.name)"},
     .shell = {escape_value, "$(root)", "$(builddir)"},
     .inputs = "$1",
     .output = "$2",
@@ -47,8 +47,8 @@ static const Syntax MAKE = {
 
 static const char PREAMBLE[] =
     "# The same, as the file names of rules.\n"
-    "ROOT := $(subst $(space),\\ ,$(root))\n"
-    "BUILD := $(subst $(space),\\ ,$(builddir))\n\n"
+    "root.name := $(subst $(space),\\ ,$(root))\n"
+    "builddir.name := $(subst $(space),\\ ,$(builddir))\n\n"
     "ifneq ($(firstword $(MAKEFILE_LIST)),Makefile)\n"
     "$(error Run this file with: make -C $(builddir))\n"
     "endif\n\n"
@@ -59,16 +59,21 @@ static const char PREAMBLE[] =
     ".DEFAULT:\n"
     "\t$(if $(filter $@,$(MAKECMDGOALS)),$(error There is no target named $@))\n\n"
     "# Ninja and cubuild remove this file when they build here, and all is then remade.\n"
-    "claim := " MAKE_CLAIM "\n"
+    "override claim := " MAKE_CLAIM "\n"
     "$(claim):\n"
     "\t@mkdir -p $(@D) && rm -f " NINJA_CLAIM " && touch $@\n\n"
     "# One file for each command, so that a changed command is run again.\n"
-    "command := " COMMANDS "\n"
+    "override command := " COMMANDS "\n"
     "$(command)/%:\n"
     "\t@mkdir -p $(@D) && touch $@\n\n"
     "# $(call start,MESSAGE,FOLDERS). V=1 shows the commands.\n"
-    "quiet := $(if $(filter-out 0,$(V)),,@)\n"
-    "start = @printf '%s\\n' $1 && mkdir -p $2 && rm -f '$@'\n\n"
+    "override quiet := $(if $(filter-out 0,$(V)),,@)\n"
+    "override start = @printf '%s\\n' $1 && mkdir -p $2 && rm -f '$@'\n\n"
+    "# A + lets the launcher use the jobserver, but would also run it under -n, -q and -t.\n"
+    "override letters = $(firstword -$(MAKEFLAGS))\n"
+    "override only_asking = $(strip $(foreach c,n q t,$(findstring $c,$(letters))))\n"
+    "# A launcher prefers a jobserver to CUBUILD_JOBS, so it then sees none.\n"
+    "override share = $(if $(CUBUILD_JOBS),,$(if $(only_asking),,+))\n\n"
     "# Each rule_NAME is called with its inputs, its output and a seed.\n";
 
 typedef struct {
@@ -120,8 +125,10 @@ static const char *argument(const Writer *writer, const char *word) {
 static void put_preamble(Writer *writer) {
     const Emit *emit = writer->emit;
     buf_printf(&writer->text,
-               "hash := \\#\ncomma := ,\nopen := (\nclose := )\nspace := $(subst x, ,x)\n\n"
-               "root := %s\nbuilddir := %s\n%s",
+               "# The variables on an outer Make's command line reach this file too.\n"
+               "override hash := \\#\noverride comma := ,\noverride open := (\n"
+               "override close := )\noverride space := $(subst x, ,x)\n\n"
+               "override root := %s\noverride builddir := %s\n%s",
                escape_value(emit->arena, emit->graph->root),
                escape_value(emit->arena, emit->graph->build_dir), PREAMBLE);
 }
@@ -150,9 +157,11 @@ static void put_dependencies(Writer *writer, const Action *action) {
     Buf *text = &writer->text;
     bool grouped = action->outputs.len > 1;
     buf_putc(text, '\n');
-    VEC_EACH (output, action->outputs)
-        buf_printf(text, "%s%s", spell_name(writer, graph_path(writer->emit->graph, *output)),
-                   grouped ? " " : "");
+    VEC_EACH (output, action->outputs) {
+        const char *name = spell_name(writer, graph_path(writer->emit->graph, *output));
+        /* A final & would join the colon, and mean a group. */
+        buf_printf(text, "%s%s", name, grouped || str_ends(name, "&") ? " " : "");
+    }
     buf_printf(text, "%s $(claim) $(command)/%s", grouped ? "&:" : ":", add_stamp(writer, action));
     put_files(writer, action->inputs);
     put_files(writer, action->implicit);
@@ -173,11 +182,11 @@ static void put_recipe(Writer *writer, const Action *action) {
 
     const char *inputs = join_words(writer, paths_of(writer->emit, action->inputs));
     bool seeded = writer->seeded[action->rule];
-    buf_printf(&writer->text, "\t$(call start,%s,%s)\n\t$(quiet)$(call rule_%s,%s,%s%s%s)\n",
+    buf_printf(&writer->text, "\t$(call start,%s,%s)\n\t%s$(quiet)$(call rule_%s,%s,%s%s%s)\n",
                argument(writer, str_format(arena, "%s %s", rule->verb, action->label)),
-               join_words(writer, folders), rule->name, inputs,
-               outputs.len > 1 ? argument(writer, outputs.items[0]) : "'$@'", seeded ? "," : "",
-               seeded ? argument(writer, action->seed) : "");
+               join_words(writer, folders), syntax_launches(writer->emit, rule) ? "$(share)" : "",
+               rule->name, inputs, outputs.len > 1 ? argument(writer, outputs.items[0]) : "'$@'",
+               seeded ? "," : "", seeded ? argument(writer, action->seed) : "");
     /* A generator may leave an output with an old date, and would then run at every build. */
     if (rule->kind == RULE_COMMAND)
         buf_printf(&writer->text, "\t@touch -ch %s\n", join_words(writer, outputs));
@@ -215,7 +224,7 @@ static void put_clean(Writer *writer) {
 
 static void put_phony(Writer *writer, const char *name, FileIds files) {
     name = escape_name(writer->emit->arena, name);
-    buf_printf(&writer->text, ".PHONY: %s\n%s:", name, name);
+    buf_printf(&writer->text, ".PHONY: %s\n%s%s:", name, name, str_ends(name, "&") ? " " : "");
     put_files(writer, files);
     buf_putc(&writer->text, '\n');
 }

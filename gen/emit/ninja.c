@@ -200,6 +200,9 @@ static bool put_regeneration(Writer *writer, Error *err) {
 bool emit_ninja(const Emit *emit, Error *err) {
     if (!syntax_check_graph(emit, &NINJA, err))
         return false;
+    VEC_EACH (target, emit->graph->targets)
+        if (!emit->standalone && str_eq(target->name, "build.ninja"))
+            return error_set(err, STATUS_USAGE, "Ninja cannot take a target named build.ninja");
     Writer writer = {emit, emit_begin(emit, "ninja"), .seeded = syntax_seeded_rules(emit)};
     put_preamble(&writer);
     put_actions(&writer);

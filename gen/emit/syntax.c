@@ -38,15 +38,15 @@ bool syntax_has_depfile(const Rule *rule) {
     return false;
 }
 
-static bool runs_nvcc(const Rule *rule) {
-    return rule->kind == RULE_CUDA || rule->kind == RULE_DEVICE_LINK;
+bool syntax_launches(const Emit *emit, const Rule *rule) {
+    return !emit->standalone && (rule->kind == RULE_CUDA || rule->kind == RULE_DEVICE_LINK);
 }
 
 bool *syntax_seeded_rules(const Emit *emit) {
     const Graph *graph = emit->graph;
     bool *seeded = ARENA_ARRAY(emit->arena, bool, graph->rules.len);
     VEC_EACH (action, graph->actions)
-        if (!emit->standalone && *action->seed && runs_nvcc(graph_rule(graph, action)))
+        if (*action->seed && syntax_launches(emit, graph_rule(graph, action)))
             seeded[action->rule] = true;
     return seeded;
 }
@@ -55,7 +55,7 @@ const char *syntax_command(const Emit *emit, const Syntax *syntax, const Rule *r
     const char *root = syntax_word(emit, syntax, emit->graph->root);
     Buf line = buf_new(emit->arena);
     buf_printf(&line, "cd %s &&", root);
-    if (runs_nvcc(rule) && !emit->standalone)
+    if (syntax_launches(emit, rule))
         buf_printf(&line, " %s launch --base-dir %s", syntax_word(emit, syntax, emit->program),
                    root);
     if (seeded)

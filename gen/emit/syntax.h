@@ -27,6 +27,8 @@ const char *syntax_command(const Emit *emit, const Syntax *syntax, const Rule *r
 /* For each rule, whether its command takes a seed. */
 bool *syntax_seeded_rules(const Emit *emit);
 bool syntax_has_depfile(const Rule *rule);
+/* Whether the rule goes through the launcher. */
+bool syntax_launches(const Emit *emit, const Rule *rule);
 
 /* These refuse, by name, what the syntax cannot say. */
 bool syntax_check_name(const Syntax *syntax, const char *name, const char *refused, Error *err);

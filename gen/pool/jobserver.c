@@ -30,14 +30,28 @@ static int open_pipe(Arena *arena, const char *pair) {
     return open_fifo(str_format(arena, "/proc/self/fd/%d", in));
 }
 
+/* Make puts a backslash before each blank and backslash inside a word. */
+static Strs split_flags(Arena *arena, const char *text) {
+    Strs words = {0};
+    while (*(text += strspn(text, " \t"))) {
+        Buf word = buf_new(arena);
+        for (; *text && !strchr(" \t", *text); text++) {
+            text += *text == '\\' && text[1];
+            buf_putc(&word, *text);
+        }
+        VEC_PUSH(arena, &words, word.data);
+    }
+    return words;
+}
+
 Jobserver jobserver_connect(Arena *arena, const char *makeflags) {
     Jobserver server = {.fd = -1};
     const char *address = NULL;
-    Strs words = str_split(arena, str_replace(arena, makeflags ? makeflags : "", "\\ ", "\1"), " ");
+    Strs words = split_flags(arena, makeflags ? makeflags : "");
     for (size_t i = 0; i < words.len && !str_eq(words.items[i], "--"); i++) {
         const char *word = words.items[i];
         if (str_among(word, "--jobserver-auth=* --jobserver-fds=*"))
-            address = str_replace(arena, strchr(word, '=') + 1, "\1", " ");
+            address = strchr(word, '=') + 1;
         else if (str_starts(word, "-j"))
             str_to_count(word + 2, &server.jobs);
     }

@@ -184,6 +184,9 @@ links_long_lists() {
         assert_contains "$output" 'cannot take ";"'
         assert_contains "$output" 'a;b.c'
     done
+    write cubuild.lua <<<'executable { name = "build.ninja", sources = "main.c" }'
+    run -2 "$CUBUILD" gen ninja
+    assert_contains "$output" 'a target named build.ninja'
     [ ! -e build/build.ninja ]
     [ ! -e build/Makefile ]
 }
