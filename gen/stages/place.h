@@ -3,6 +3,7 @@
 #ifndef CUBUILD_STAGES_PLACE_H
 #define CUBUILD_STAGES_PLACE_H
 
+#include "base/error.h"
 #include "base/str.h"
 
 typedef struct {
@@ -14,5 +15,8 @@ typedef struct {
 Place place_here(Arena *arena, const char *base);
 /* `path` itself, unless it is absolute and under the base. */
 const char *place_rebase(Arena *arena, const Place *place, const char *path);
+/* nvcc pastes its files' names, and their real paths, between the double quotes of shell lines.
+ * Fails on a name of which the shell would run a part. `output` may be NULL. */
+bool place_check_names(Arena *arena, Strs inputs, const char *output, Error *err);
 
 #endif
