@@ -104,6 +104,7 @@ EOF
     [[ $output != *libnvvm.so* ]] || skip "the toolkit lacks libnvvm; set LTO_TOOLKIT"
     plan
     assert_equal "$(command_for obj/app/a/k.cu.o | grep -oP 'code=lto_\K\d+')" "$("$CUBUILD" arch all-major | grep -oP 'code=sm_\K\d+')"
+    assert_contains "$(command_for obj/app/app.dlink.o)" "$("$CUBUILD" arch all-major) -dlto"
     plan --profile device-debug
     assert_lacks "$output" lto
     "$CUBUILD" --fresh --arch sm_80,sm_90

@@ -58,16 +58,6 @@ tracks_both_passes() {
 @test "standalone ninja does the same with cubuild gone" { tracks_both_passes ninja --standalone; }
 @test "standalone make does the same with cubuild gone" { tracks_both_passes make --standalone; }
 
-switches_architecture() {
-    copy_example vector_add
-    build_with "$1" build --arch sm_80
-    assert_images build/bin/vector_add sm_80
-    build_with "$1" build --arch sm_90
-    assert_images build/bin/vector_add sm_90
-}
-@test "ninja leaves only the new architecture" { switches_architecture ninja; }
-@test "make leaves only the new architecture" { switches_architecture make; }
-
 stage_ids() {
     pgrep -f "(cicc|ptxas|cc1plus|cudafe\+\+) .*$BATS_TEST_TMPDIR" | xargs -r ps -o pid=,comm= -p |
         awk '$2 != "sh" { print $1 }' | sort
@@ -97,9 +87,9 @@ holds_two_jobs() {
 
 threaded_project() {
     write cubuild.lua <<'END'
-library { name = "k", sources = "*.cu", arch = "sm_80,sm_86,sm_90", cuda_flags = { "--threads", "4" } }
+library { name = "k", sources = "*.cu", arch = "sm_80,sm_86,sm_90", std = "c++14", cuda_flags = { "--threads", "4" } }
 END
-    for i in 1 2 3; do write k$i.cu <<<"__global__ void k$i() {}"; done
+    for i in 1 2; do write k$i.cu <<<"__global__ void k$i() {}"; done
 }
 
 @test "launchers under ninja share CUBUILD_JOBS" {

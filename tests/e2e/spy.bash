@@ -41,6 +41,21 @@ EOF
     export REAL_NVCC=$nvcc PATH=$SPY:$PATH CUDACXX=$SPY/nvcc CXX=$SPY/g++ CC=$SPY/gcc
 }
 
+# stand_in_stages COMMAND: each stage writes its outputs empty and runs that, in place of its tool.
+stand_in_stages() {
+    spy_on_tools
+    export CUBUILD_NO_CACHE=1
+    write "$SPY/hook" <<EOF
+for word; do
+    case \$previous in -o) : >"\$word" ;; esac
+    previous=\$word
+done
+$1
+echo "-\$stage" >>"\$SPY/log"
+exit 0
+EOF
+}
+
 # Forgets the log, and runs a command that must succeed.
 spied() {
     : >"$SPY/log"
