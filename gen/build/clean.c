@@ -78,6 +78,7 @@ static bool makes_depfile(const Rule *rule) {
 }
 
 static void enter_outputs(Inventory *inventory, const Graph *graph, bool in_use) {
+    inventory_expect(inventory, graph->actions.len);
     VEC_EACH (action, graph->actions) {
         const char *first = NULL;
         VEC_EACH (output, action->outputs) {
@@ -167,25 +168,23 @@ static bool remove_owned(const Inventory *inventory, const Evidence *evidence, c
 bool clean_dropped(Inventory *inventory, const char *root, bool dry_run, Cleaned *cleaned,
                    Error *err) {
     Evidence evidence = {inventory->arena, .folder = inventory->folder};
-    Inventory rest = {inventory->arena, inventory->folder, .anchor = inventory->anchor};
     VEC_EACH (file, inventory->files) {
-        bool stays = true;
-        if (!file->in_use) {
-            evidence.journal = evidence.journal ? evidence.journal : read_journal(inventory, root);
-            if (!remove_owned(inventory, &evidence, file, dry_run, cleaned, &stays, err))
-                return false;
-            file->is_left |= !dry_run;
-        }
-        if (stays || dry_run)
-            VEC_PUSH(inventory->arena, &rest.files, *file);
+        if (file->in_use)
+            continue;
+        bool stays;
+        evidence.journal = evidence.journal ? evidence.journal : read_journal(inventory, root);
+        if (!remove_owned(inventory, &evidence, file, dry_run, cleaned, &stays, err))
+            return false;
+        file->is_left |= !dry_run;
+        file->is_gone = !stays && !dry_run;
     }
-    return inventory_save(&rest, err);
+    return inventory_save(inventory, err);
 }
 
 bool clean_outputs(Inventory *inventory, const char *root, bool dry_run, Cleaned *cleaned,
                    Error *err) {
     Evidence evidence = {inventory->arena, inventory->folder, read_journal(inventory, root)};
-    Strs kept = cleaned->kept;
+    size_t kept = cleaned->kept.len;
     VEC_EACH (file, inventory->files) {
         bool stays;
         if (!digest_is_set(file->content) &&
@@ -193,7 +192,7 @@ bool clean_outputs(Inventory *inventory, const char *root, bool dry_run, Cleaned
             return false;
     }
     /* The journal is all that tells a kept object from the leftover of a killed build. */
-    if (dry_run || cleaned->kept.len > kept.len)
+    if (dry_run || cleaned->kept.len > kept)
         return true;
     emit_revoke_claims(inventory->arena, graph_new(inventory->arena, root, inventory->folder));
     return remove_file(path_join(inventory->arena, inventory->folder, JOURNAL_FILE), err);

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "build/clean.h"
+#include "cli/folder.h"
 #include "cli/settings.h"
 #include "graph/saved.h"
 #include "graph/watch.h"
@@ -123,7 +124,8 @@ bool configure_text(Arena *arena, const Options *options, const char *module, By
                     Error *err) {
     Request request;
     Graph *unused = graph_new(arena, options->root, options->build_dir);
-    return settings_merge(arena, options, &request, err) &&
+    return folder_check_trust(arena, options, err) &&
+           settings_merge(arena, options, &request, err) &&
            script_run(unused, module, &request, output, err);
 }
 

@@ -1,7 +1,8 @@
 /* One cubuild at a time in a build folder. */
-#include "cli/cli.h"
+#include "cli/folder.h"
 
 #include "base/path.h"
+#include "cli/cli.h"
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
@@ -9,8 +10,7 @@
 
 #include <stdio.h>
 
-/* A saved graph holds commands, so it needs the trust that the description has. */
-static bool check_state_folder(Arena *arena, const Options *options, Error *err) {
+bool folder_check_trust(Arena *arena, const Options *options, Error *err) {
     const char *state = path_join(arena, options->build_dir, STATE_FOLDER);
     if (file_is_link(state))
         return error_set(err, STATUS_USAGE, "%s is a symbolic link; remove it", state);
@@ -28,7 +28,7 @@ int cli_lock_build_folder(Arena *arena, const Options *options, Error *err) {
         return LOCK_FAILED;
     }
     const char *path = path_join(arena, options->build_dir, STATE_FOLDER "/lock");
-    if (!folder_create_for(path, err) || !check_state_folder(arena, options, err))
+    if (!folder_create_for(path, err) || !folder_check_trust(arena, options, err))
         return LOCK_FAILED;
     int lock = lock_try(path, err);
     if (lock != LOCK_BUSY)

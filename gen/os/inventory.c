@@ -30,6 +30,16 @@ Owned *inventory_find(const Inventory *inventory, const char *name) {
     return entry ? &inventory->files.items[entry->number] : NULL;
 }
 
+void inventory_expect(Inventory *inventory, size_t count) {
+    if (count <= inventory->files.cap)
+        return;
+    inventory->files.cap = count + inventory->files.len;
+    Owned *items = ARENA_ARRAY(inventory->arena, Owned, inventory->files.cap);
+    for (size_t i = 0; i < inventory->files.len; i++)
+        items[i] = inventory->files.items[i];
+    inventory->files.items = items;
+}
+
 void inventory_enter(Inventory *inventory, Owned file) {
     bool added;
     MapEntry *entry = map_put(inventory->arena, &inventory->places, file.name, &added);
@@ -48,6 +58,8 @@ static Bytes encode_block(Arena *arena, const Inventory *inventory, const Owned 
     put_number(&body, inventory->incomplete);
     for (size_t i = 0; i < count; i++) {
         const Owned *file = &files[i];
+        if (file->is_gone)
+            continue;
         put_str(&body, file->name);
         put_str(&body, file->first);
         put_number(&body, (file->has_depfile ? HAS_DEPFILE : 0) | (file->is_left ? IS_LEFT : 0) |

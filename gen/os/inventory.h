@@ -14,7 +14,9 @@ typedef struct {
     Digest content;    /* set for a file that configuring wrote, unset for an action's output */
     bool has_depfile;
     bool is_left; /* no longer made, but somebody changed it, and the user was told */
-    bool in_use;  /* entered by this run; not stored */
+    /* Not stored. */
+    bool in_use;  /* entered by this run */
+    bool is_gone; /* left out when saving */
 } Owned;
 
 typedef struct {
@@ -35,6 +37,8 @@ bool inventory_save(const Inventory *inventory, Error *err);
 const char *inventory_name(const char *folder, const char *path);
 /* NULL when there is none. An entry moves at the next inventory_enter. */
 Owned *inventory_find(const Inventory *inventory, const char *name);
+/* Makes room for about this many entries in all. */
+void inventory_expect(Inventory *inventory, size_t count);
 /* Adds or replaces an entry, in memory. Keeps its pointers. */
 void inventory_enter(Inventory *inventory, Owned file);
 /* False when something that cubuild did not make is at `path`. */

@@ -101,6 +101,11 @@ static int relax_limits(lua_State *lua) {
     return 0;
 }
 
+static int is_empty(lua_State *lua) {
+    lua_pushboolean(lua, !folder_list(native_of(lua)->scratch, luaL_checkstring(lua, 1)).len);
+    return 1;
+}
+
 static int renew_folder(lua_State *lua) {
     const char *path = luaL_checkstring(lua, 1);
     const char *inside = path_under(path, native_of(lua)->graph->build_dir);
@@ -182,6 +187,7 @@ void native_add_system(lua_State *lua) {
         {"may_write", may_write},
         {"own", own},
         {"relax_limits", relax_limits},
+        {"is_empty", is_empty},
         {"renew_folder", renew_folder},
         {"glob", glob},
         {"real_path", real_path},

@@ -243,6 +243,8 @@ EOF
     mkdir -m 777 shared/build
     chown 54321:54321 shared/build
     refused "$PWD/shared/build belongs to another user" -- -B shared/build/debug
+    run -2 "$CUBUILD" matrix -B shared/build
+    assert_contains "$output" 'belongs to another user'
     chgrp "$(id -g)" shared/build
     "$CUBUILD" -n -B shared/build/debug
 }
