@@ -1,5 +1,6 @@
 #include "cache/records.h"
 
+#include "cache/wording.h"
 #include "os/clock.h"
 
 enum { MAX_VARIANTS = 16, MAX_SHARED_VARIANTS = 32 };
@@ -39,6 +40,23 @@ static Transcript get_transcript(Reader *reader, Arena *arena) {
     for (size_t count = record_get_count(reader); count && !reader->failed; count--)
         VEC_PUSH(arena, &transcript, get_said(reader));
     return transcript;
+}
+
+static bool condition_holds(Digest condition, Digest actual) {
+    return !digest_is_set(condition) || digest_eq(condition, actual);
+}
+
+Digest transcript_wording(Transcript said) {
+    return said.len ? wording_now() : (Digest){0};
+}
+
+bool wording_holds(Digest wording) {
+    return condition_holds(wording, wording_now());
+}
+
+/* It comes last, and a record that has it in its key ends before it. */
+static Digest get_wording(Reader *reader) {
+    return reader->rest.len ? get_digest(reader) : (Digest){0};
 }
 
 static bool get_stage(Reader *reader, Arena *arena, StageRecord *record) {
@@ -115,6 +133,7 @@ static bool get_result(Reader *reader, Arena *arena, ResultRecord *record) {
     record->mtimes = get_digest(reader);
     record->history = get_history(reader, arena);
     record->output = get_bytes(reader);
+    record->wording = get_wording(reader);
     return !reader->failed;
 }
 
@@ -131,6 +150,7 @@ void result_store(Cache *cache, Digest key, const ResultRecord *record) {
     put_digest(&buf, record->mtimes);
     put_history(&buf, record->history);
     put_bytes(&buf, record->output);
+    put_digest(&buf, record->wording);
     store(cache, key, &buf);
 }
 
@@ -153,10 +173,6 @@ bool record_import(Cache *cache, RecordKind kind, Digest key, Bytes body) {
         cache_put(cache, key, body);
     arena_free(arena);
     return sound;
-}
-
-static bool condition_holds(Digest condition, Digest actual) {
-    return !digest_is_set(condition) || digest_eq(condition, actual);
 }
 
 /* A manifest is pairs of a variant's identity and its encoding, newest first. */
@@ -182,7 +198,8 @@ static bool find_variant(Digests *digests, Arena *arena, Reader manifest, bool f
         found->inputs = inputs_get(&reader, arena);
         if (foreign)
             inputs_forget_stamps(found->inputs);
-        if (!reader.failed && digests_confirm(digests, found->inputs))
+        bool worded = wording_holds(get_wording(&reader));
+        if (worded && !reader.failed && digests_confirm(digests, found->inputs))
             return true;
     }
     return false;
@@ -202,6 +219,7 @@ bool manifest_find_foreign(Digests *digests, Arena *arena, Bytes manifest, Diges
 static Digest identity_of(const Variant *variant) {
     Digest identity = variant->place;
     digest_add(&identity, variant->seed);
+    digest_add(&identity, transcript_wording(variant->said));
     VEC_EACH (input, variant->inputs) {
         digest_add_str(&identity, input->path);
         digest_add_number(&identity, input->kind);
@@ -235,6 +253,7 @@ Digest manifest_add(Cache *cache, Digest key, const Variant *variant) {
     put_transcript(&encoded, variant->said);
     put_number(&encoded, (uint64_t)variant->nanoseconds);
     inputs_put(&encoded, variant->inputs);
+    put_digest(&encoded, transcript_wording(variant->said));
     Digest identity = identity_of(variant);
     Reader old = cache_get(cache, arena, key);
     cache_put(cache, key, put_first(arena, identity, buf_bytes(&encoded), old, MAX_VARIANTS));

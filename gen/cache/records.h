@@ -40,12 +40,17 @@ typedef struct {
     Transcript said; /* by the stages after preprocessing */
     Inputs hidden;   /* read by those stages, and not part of the key */
     Digest mtimes;   /* of the sources, when line information records them in the output */
+    Digest wording; /* of `said` (wording.h); unset when that is empty */
     History history;
     int64_t nanoseconds;
 } ResultRecord;
 
 bool result_load(Cache *cache, Arena *arena, Digest key, ResultRecord *record);
 void result_store(Cache *cache, Digest key, const ResultRecord *record);
+
+/* The condition to store with these messages, and whether one that was stored holds. */
+Digest transcript_wording(Transcript said);
+bool wording_holds(Digest wording);
 
 /* A manifest lists the last few states of the headers in which a command ran on one source text. */
 typedef struct {
@@ -56,8 +61,8 @@ typedef struct {
     Inputs inputs;
 } Variant;
 
-/* Finds the variant whose inputs are as they were, and whose conditions match `place` and `seed`.
- */
+/* Finds the variant whose inputs are as they were, whose conditions match `place` and `seed`, and
+ * whose messages are worded as they would be now. */
 bool manifest_find(Digests *digests, Arena *arena, Digest key, Digest place, Digest seed,
                    Variant *found);
 /* Returns the variant's identity. */

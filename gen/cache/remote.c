@@ -4,8 +4,8 @@
 
 enum { MAX_LOOKUPS_AT_ONCE = 48 };
 /* A request is late after a tenth of the patience, and all of it again for each so many bytes that
- * have moved meanwhile: by default after 0.3 s, and 1 s for each megabyte. */
-enum { ALLOWANCE_ONE_IN = 10, BYTES_FOR_PATIENCE = 3000000 };
+ * have moved meanwhile: by default after 0.3 s, and 1 s for each megabyte, up to 30 s. */
+enum { ALLOWANCE_ONE_IN = 10, BYTES_FOR_PATIENCE = 3000000, MOST_PATIENCES = 10 };
 
 struct Fetch {
     Arena *arena;
@@ -95,7 +95,7 @@ Reader remote_open_reply(Remote *remote, const Exchange *exchange, Arena *arena,
 static bool take_reply(Remote *remote, const Exchange *exchange) {
     Want *want = exchange->want;
     bool manifest = want->kind == RECORD_MANIFEST;
-    int64_t started = clock_now();
+    int64_t started = clock_now() - (exchange->age > 0 ? exchange->age : 0);
     Arena *arena = manifest ? exchange->fetch->arena : exchange->request.arena;
     Reader body = remote_open_reply(remote, exchange, arena, want->kind, want->key);
     if (manifest)
@@ -146,6 +146,7 @@ static void on_answered(void *context, HttpRequest *request) {
 static bool is_late(const Remote *remote, const Exchange *exchange) {
     double moved = (double)(http_bytes_moved(remote->http) - exchange->moved_before);
     double share = 1.0 / ALLOWANCE_ONE_IN + moved / BYTES_FOR_PATIENCE;
+    share = share < MOST_PATIENCES ? share : MOST_PATIENCES;
     return (double)exchange->age > share * (double)remote->health.patience;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     const char *token, *user, *password;
     const char *authority; /* a file of certificates to trust, or NULL for the system's */
     const char *signature; /* a constant that every sound reply has among its first bytes */
-    size_t max_size;       /* of a reply */
+    size_t max_size;       /* of a reply; all under way may be twice that */
     int stall_seconds;     /* a transfer in which nothing moves for so long fails */
 } HttpServer;
 

@@ -37,6 +37,7 @@ typedef struct Transfer {
     CURL *easy;
     const char *url;
     int redirects;
+    bool without_bundle;
     Buf reply;
     const char *unfit; /* why the reply was cut off */
     curl_off_t counted;
@@ -50,6 +51,8 @@ struct Curl {
     CURLM *multi;
     struct curl_slist *headers, *headers_with_token;
     Transfer *transfers;
+    size_t buffered; /* by all of them */
+    bool needs_bundle;
 };
 
 static long status_of(const Transfer *transfer) {
@@ -68,14 +71,19 @@ static size_t on_data(char *data, size_t size, size_t count, void *context) {
     const HttpServer *server = &transfer->http->server;
     Buf *reply = &transfer->reply;
     bool entry = brings_entry(transfer);
-    if (reply->len + size * count > (entry ? server->max_size : MAX_ERROR_PAGE))
+    Curl *curl = transfer->http->curl;
+    size_t len = size * count;
+    if (reply->len + len > (entry ? server->max_size : MAX_ERROR_PAGE) ||
+        (entry && curl->buffered + len > 2 * server->max_size)) {
         transfer->unfit = "a reply is too large";
-    else
-        buf_add(reply, data, size * count);
+        return 0;
+    }
+    buf_add(reply, data, len);
+    curl->buffered += len;
     if (entry && reply->len >= SIGNATURE_WITHIN &&
         !bytes_contain((Bytes){reply->data, SIGNATURE_WITHIN}, server->signature))
         transfer->unfit = "a reply is not a cache entry";
-    return transfer->unfit ? 0 : size * count;
+    return transfer->unfit ? 0 : len;
 }
 
 static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
@@ -105,7 +113,17 @@ static bool is_same_origin(const char *url, const char *home) {
 
 #define SET(option, value) (ok &= curl->easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_access(const Transfer *transfer) {
+/* Parsing the system's bundle of certificates costs more than a whole hit, and for each connection.
+ * Its folder of them is read only as needed, so that is tried first. */
+static bool may_skip_bundle(const Transfer *transfer) {
+    const char *folder = "";
+#if LIBCURL_VERSION_NUM >= 0x075400
+    transfer->http->curl->easy_getinfo(transfer->easy, CURLINFO_CAPATH, &folder);
+#endif
+    return folder && !transfer->http->curl->needs_bundle && !transfer->http->server.authority;
+}
+
+static bool set_access(Transfer *transfer) {
     const Curl *curl = transfer->http->curl;
     const HttpServer *server = &transfer->http->server;
     CURL *easy = transfer->easy;
@@ -120,6 +138,9 @@ static bool set_access(const Transfer *transfer) {
         /* Some TLS libraries have no such folder, and refuse the option. */
         curl->easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
+    transfer->without_bundle = may_skip_bundle(transfer);
+    if (transfer->without_bundle)
+        curl->easy_setopt(easy, CURLOPT_CAINFO, NULL);
     return ok;
 }
 
@@ -172,6 +193,7 @@ static void start(Http *http, HttpRequest *request, const char *url, int redirec
 static void retire(Curl *curl, Transfer **place) {
     Transfer *transfer = *place;
     *place = transfer->next;
+    curl->buffered -= transfer->reply.len;
     curl->multi_remove_handle(curl->multi, transfer->easy);
     curl->easy_cleanup(transfer->easy);
 }
@@ -208,7 +230,11 @@ static void conclude(Http *http, Transfer **place, CURLcode code) {
     retire(http->curl, place);
     if (entry)
         request->body = buf_bytes(&transfer->reply);
-    if (transfer->unfit && entry)
+    bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+    http->curl->needs_bundle |= untrusted;
+    if (untrusted && transfer->without_bundle)
+        start(http, request, transfer->url, transfer->redirects);
+    else if (transfer->unfit && entry)
         http_finish(http, request, HTTP_UNFIT, transfer->unfit);
     else if (code != CURLE_OK && !transfer->unfit && status < 400)
         http_finish(http, request, HTTP_FAILED, http->curl->easy_strerror(code));

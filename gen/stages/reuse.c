@@ -104,7 +104,8 @@ bool reuse_find_by_text(Job *job) {
     size_t count = reuse_candidates(job, candidates);
     for (size_t i = 0; i < count; i++) {
         ResultRecord record;
-        if (!load_result(job, candidates[i], job->trace.inputs, &record))
+        if (!load_result(job, candidates[i], job->trace.inputs, &record) ||
+            !wording_holds(record.wording))
             continue;
         job->seeded = job->seed && i % 2;
         VEC_EACH (input, record.hidden)
@@ -167,6 +168,7 @@ void reuse_store(Job *job, Inputs hidden) {
     if (job->result.declined || scratch_is_full(&job->session->scratch) ||
         !late_reads_hold(job, hidden))
         return;
+    record.wording = transcript_wording(record.said);
     if (job->plan.line_info)
         record.mtimes = source_times(job->trace.inputs);
     Digest key = job->spec->host ? host_result_key(job)

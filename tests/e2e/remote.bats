@@ -79,6 +79,20 @@ load remote
     done
 }
 
+@test "another English locale hits, but for a source whose warning it would quote differently" {
+    start_nginx
+    write_c_project 1
+    echo 'static int idle;' >>part1.c
+    sed -i 's/sources =/c_flags = "-Wall", &/' cubuild.lua
+    LC_ALL=C builds_afresh 1 "'idle'"
+    LC_ALL=C.UTF-8 builds_afresh 1 idle
+    assert_equal "$(remote_statistic hits misses)" "1 1"
+    LC_ALL=C builds_afresh 1 "'idle'"
+    assert_equal "$(remote_statistic hits misses)" "2 0"
+    LC_ALL=C LANGUAGE=de builds_afresh 1 idle
+    assert_equal "$(remote_statistic hits misses)" "0 2"
+}
+
 @test "another compiler at the same path misses" {
     start_nginx
     write_c_project 1
