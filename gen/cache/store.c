@@ -9,6 +9,7 @@
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/process.h"
+#include "os/trust.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -27,6 +28,14 @@ Cache *cache_open(Arena *arena, Error *err) {
         cache->dir = path_join(arena, process_home(arena), ".cache/cubuild");
     const char *cwd = folder_current(arena), *size = env_get("CUBUILD_CACHE_SIZE");
     cache->dir = path_resolve(arena, cwd ? cwd : "/", cache->dir);
+    const char *planted = trust_planted_folder(arena, cache->dir, NULL);
+    if (planted) {
+        error_set(err, STATUS_USAGE,
+                  "%s belongs to another user, who could put anything into the cache; choose "
+                  "another CUBUILD_CACHE_DIR",
+                  planted);
+        return NULL;
+    }
     if (size && !units_parse_size(size, &cache->limit)) {
         error_set(err, STATUS_USAGE, "CUBUILD_CACHE_SIZE is '%s', not a size such as 500M or 20G",
                   size);
@@ -126,11 +135,12 @@ static Entries list_entries(const Cache *cache, Arena *arena) {
     Strs folders = folder_list(arena, top);
     VEC_EACH (folder_name, folders) {
         const char *folder = path_join(arena, top, *folder_name);
-        Strs names = is_hex(*folder_name, 2) ? folder_list(arena, folder) : (Strs){0};
+        Strs names = is_hex(*folder_name, 2) && !file_is_link(folder) ? folder_list(arena, folder)
+                                                                      : (Strs){0};
         VEC_EACH (name, names) {
             Entry entry = {.path = path_join(arena, folder, *name)};
             entry.info = file_info(entry.path);
-            if (is_hex(*name, 30) && entry.info.is_regular)
+            if (is_hex(*name, 30) && entry.info.is_regular && !file_is_link(entry.path))
                 VEC_PUSH(arena, &entries, entry);
             else if (file_is_draft(*name) && entry.info.mtime < clock_file_time() - 600 * SECOND)
                 unlink(entry.path);
