@@ -1,5 +1,6 @@
 /* Everything that an entry depends on is in its key, or is checked when it is found. */
 #include "base/path.h"
+#include "cache/wording.h"
 #include "os/process.h"
 #include "stages/job_state.h"
 
@@ -16,14 +17,6 @@ static Digest start_key(const char *kind) {
 
 static void add_variable(Digest *key, const char *name) {
     digest_add_str(key, env_get(name) ? env_get(name) : "");
-}
-
-/* These decide how messages are worded and coloured. */
-static void add_language(Digest *key) {
-    static const char *const NAMES[] = {"LANGUAGE",    "LC_ALL", "LC_CTYPE",
-                                        "LC_MESSAGES", "LANG",   "GCC_COLORS"};
-    for (size_t i = 0; i < COUNT(NAMES); i++)
-        add_variable(key, NAMES[i]);
 }
 
 /* What -march=native is worked out from. */
@@ -129,7 +122,7 @@ void keys_of_command(Job *job) {
     digest_add_strs(&key, job->args.flags);
     digest_add(&key, job->session->environment);
     digest_add_number(&key, job->args.depfile.path != NULL);
-    add_language(&key);
+    wording_add_language(&key);
     add_programs(job, &key);
     /* The module id is made from the real path. */
     if (!job->spec->host)
@@ -255,7 +248,7 @@ Keys keys_of_result(const Job *job) {
     digest_add(&key, job->wrapper);
     digest_add(&key, job->trace.embedded);
     digest_add(&key, job->link_inputs);
-    add_language(&key);
+    wording_add_language(&key);
     if (job->host.native_cpu)
         add_processor(job->arena, &key);
     if (keys_need_place(job))
