@@ -40,7 +40,7 @@ typedef struct {
     Transcript said; /* by the stages after preprocessing */
     Inputs hidden;   /* read by those stages, and not part of the key */
     Digest mtimes;   /* of the sources, when line information records them in the output */
-    Digest wording; /* of `said` (wording.h); unset when that is empty */
+    Digest wording;  /* of `said` (wording.h); unset when that is empty */
     History history;
     int64_t nanoseconds;
 } ResultRecord;

@@ -34,8 +34,7 @@ static void note_fault(Remote *remote, Way way, const char *reason) {
                                      remote->settings.server.url, OUTCOMES[way], reason);
 }
 
-static void end_lookup(const Exchange *exchange) {
-    Fetch *fetch = exchange->fetch;
+static void end_lookup(Fetch *fetch) {
     if (!--fetch->left)
         fetch->done(fetch->context);
 }
@@ -49,16 +48,16 @@ static void append(Exchange **list, Exchange *exchange) {
 
 void remote_abandon(Remote *remote) {
     Arena *arena = arena_new();
-    VEC(Exchange) lookups = {0};
+    VEC(Fetch *) lookups = {0};
     for (const Exchange *exchange = remote->out; exchange; exchange = exchange->next) {
         if (exchange->fetch)
-            VEC_PUSH(arena, &lookups, *exchange);
+            VEC_PUSH(arena, &lookups, exchange->fetch);
         else
             remote_requeue(remote, exchange);
     }
     for (Exchange *exchange = remote->unsent, *next; exchange; exchange = next) {
         next = exchange->next;
-        VEC_PUSH(arena, &lookups, *exchange);
+        VEC_PUSH(arena, &lookups, exchange->fetch);
         arena_free(exchange->request.arena);
     }
     if (remote->http)
@@ -67,7 +66,7 @@ void remote_abandon(Remote *remote) {
     remote->out = remote->unsent = NULL;
     /* Last, since whoever waited may ask for more at once. */
     VEC_EACH (lookup, lookups)
-        end_lookup(lookup);
+        end_lookup(*lookup);
     arena_free(arena);
 }
 
@@ -140,7 +139,7 @@ static void on_answered(void *context, HttpRequest *request) {
     start_lookups(remote);
     remote_start_uploads(remote);
     if (exchange->fetch)
-        end_lookup(exchange);
+        end_lookup(exchange->fetch);
 }
 
 static bool is_late(const Remote *remote, const Exchange *exchange) {

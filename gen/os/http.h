@@ -47,7 +47,8 @@ enum { HTTP_TICK = 50 };
 
 /* Loads libcurl, unless the server is a folder. NULL when it cannot. */
 Http *http_open(Loop *loop, const HttpServer *server, HttpEvents events, Error *err);
-/* Takes over the request's arena. Connections are kept for later requests. */
+/* Takes over the request and its arena, until `answered`. Connections are kept for later requests.
+ */
 void http_send(Http *http, HttpRequest *request);
 /* Bytes sent and received so far, also by transfers under way. */
 uint64_t http_bytes_moved(const Http *http);
