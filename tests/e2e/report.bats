@@ -192,7 +192,7 @@ build_odd_names() {
     assert_contains "$output" 'no build is recorded in build'
     [ ! -e build ]
     "$CUBUILD"
-    for cores in 0 2,x -4 , 99999999999; do
+    for cores in 0 '2,x' -4 ',' 99999999999; do
         run -2 "$CUBUILD" report "--cores=$cores"
         assert_contains "$output" "not '$cores'"
     done

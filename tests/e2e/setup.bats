@@ -78,3 +78,12 @@ END
     zsh_completes 'gen ni' 'gen ninja'
     zsh_completes 'gen --sta' 'gen --standalone'
 }
+
+@test "make example takes the configured toolkit, whatever CUDA_HOME says" {
+    "$SOURCE_DIR/configure" --toolkit="$(dirname "$(command -v nvcc)")/.."
+    # shellcheck disable=SC2016 # for the stand-in's shell
+    printf '#!/bin/sh\necho "[$CUDA_HOME] ${PATH%%%%:*}"\nexit 1\n' >cubuild
+    chmod +x cubuild
+    CUDA_HOME=/nowhere run -2 make -s -o cubuild example
+    assert_contains "$output" "[] $(dirname "$(command -v nvcc)")"
+}

@@ -94,8 +94,8 @@ TEST(the_longest_chain_goes_first) {
 TEST(only_about_two_files_for_a_core_are_open) {
     /* A stage of 11 s goes before those of 6 s, but its file has less work than one with two of
      * them. On two cores it starts at once as the fifth file, and after the first as the sixth. */
-    ActionRun runs[6] = {command(1, 0, 11)};
-    runs[0].stages.items[0].memory = 1000;
+    ActionRun runs[6] = {action(1, "long.cu")};
+    stage(&runs[0], "cicc", 0, 11, "")->memory = 1000;
     for (uint32_t i = 1; i < COUNT(runs); i++) {
         runs[i] = action(i + 1, "wide.cu");
         for (int j = 0; j < 2; j++)
