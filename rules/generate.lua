@@ -102,7 +102,7 @@ end
 ---@return string stamp_file, boolean is_ours
 local function ownership(context, node)
   local stamp_file = ("%s/.cubuild/generated/%s"):format(context.build_dir, node.name)
-  return stamp_file, native.kind(stamp_file) ~= nil or not native.glob(node.dir, "**", true)[1]
+  return stamp_file, native.kind(stamp_file) ~= nil or native.is_empty(node.dir)
 end
 
 ---Runs the command, unless it ran with the same inputs and its outputs are as it left them.
