@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include "cache/records.h"
+#include "cache/remote_settings.h"
 
 #define ENTRY_PATH "cache/entries-v1/00/000000000000000000000000000000"
 
@@ -44,10 +45,26 @@ static void check_manifest(Arena *arena, Cache *cache) {
     REQUIRE(digest_eq(found.result, added.result));
 }
 
+/* As a server's reply. What is taken in must be readable as what it was taken for. */
+static void check_foreign(Arena *arena, Cache *cache, Bytes body) {
+    Bytes inner = remote_unwrap(&(RemoteSettings){.bazel = true}, body);
+    REQUIRE(!inner.len || inner.data + inner.len <= body.data + body.len);
+    if (record_import(cache, RECORD_STAGE, COPY, body))
+        REQUIRE(stage_record_load(cache, arena, COPY, &(StageRecord){0}));
+    if (record_import(cache, RECORD_RESULT, COPY, body))
+        REQUIRE(result_load(cache, arena, COPY, &(ResultRecord){0}));
+    Digests digests = {.arena = arena, .cache = cache};
+    Variant found, added = {.result = {5, 6}};
+    manifest_find_foreign(&digests, arena, body, KEY, KEY, &found);
+    Bytes merged = manifest_merge(cache, arena, KEY, manifest_add(cache, KEY, &added), body);
+    REQUIRE(manifest_find_foreign(&digests, arena, merged, KEY, KEY, &found));
+    REQUIRE(digest_eq(found.result, added.result));
+}
+
 static void run(Arena *arena, Bytes input) {
     Cache cache = open_cache(arena);
     Reader start = {.rest = input};
-    if (str_starts(get_str(&start), "cubuild")) {
+    if (str_eq(get_str(&start), ENTRY_FORMAT)) {
         REQUIRE(file_replace(ENTRY_PATH, fuzz_reseal(arena, input), NULL));
     } else {
         cache_put(&cache, KEY, input);
@@ -57,6 +74,7 @@ static void run(Arena *arena, Bytes input) {
     check_result(arena, &cache);
     history_find(history_load(&cache, arena, KEY), "cicc");
     check_manifest(arena, &cache);
+    check_foreign(arena, &cache, input);
 }
 
 static void take_seeds(Arena *arena, Cache *cache, Seeds *made) {
