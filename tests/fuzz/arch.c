@@ -46,6 +46,8 @@ static lua_State *open_lua(void) {
     luaL_openlibs(lua);
     lua_getfield(lua, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     for (const EmbeddedModule *module = embedded_modules; module->name; module++) {
+        if (!str_ends(module->path, ".lua"))
+            continue;
         REQUIRE(luaL_loadbuffer(lua, module->source, module->size, module->path) == LUA_OK);
         lua_setfield(lua, -2, module->name);
     }
