@@ -1,6 +1,6 @@
 /* Stands in for the C compiler, so that a tree of 100,000 sources can be built once before its
- * no-op is timed. For a source named unit_*.c it writes an object that holds the source's name,
- * and a depfile of the absolute paths that follow "//" on the source's lines. Any other command
+ * no-op is timed. For a source TREE/libN/unit_*.c it writes an object that holds the source's name,
+ * and a depfile of the paths, from TREE, that follow "// " on the source's lines. Any other command
  * goes to REAL_CC, an absolute path. */
 #include <stdio.h>
 #include <string.h>
@@ -44,10 +44,14 @@ int main(int argc, char **argv) {
     }
     fprintf(out, "%s\n", source);
     fprintf(deps, "%s: %s", object, source);
-    for (char line[8192]; fgets(line, sizeof line, in);) {
-        const char *path = strstr(line, "// /");
+    const char *library = strrchr(source, '/');
+    while (library && library > source && library[-1] != '/')
+        library--;
+    int tree_length = library ? (int)(library - source) : 0;
+    for (char line[256]; fgets(line, sizeof line, in);) {
+        const char *path = strstr(line, "// ");
         if (path)
-            fprintf(deps, " %.*s", (int)strcspn(path + 3, "\n"), path + 3);
+            fprintf(deps, " %.*s%.*s", tree_length, source, (int)strcspn(path + 3, "\n"), path + 3);
     }
     fputc('\n', deps);
     return (fclose(in) != 0) + (fclose(out) != 0) + (fclose(deps) != 0);

@@ -27,7 +27,8 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
                      CMAKE, NINJA, CCACHE, SCCACHE and CUOBJDUMP each name one in its place
   --out DIR          for samples.tsv, tables.md and each cold build's record (obj/bench)
 
-Builds run under TMPDIR. A missed target is no error; a failed build or a stale result is.
+Builds run under TMPDIR, and the large trees in /dev/shm if it has room.
+A missed target is no error; a failed build or a stale result is.
 ]]):format(CASES, CONTENDERS)
 
 ---@param message string
@@ -89,6 +90,7 @@ end
 ---@class Bench
 ---@field options Options
 ---@field work string a temporary folder
+---@field trees string? another, for the large trees
 ---@field tools Tools
 ---@field workload Workload
 ---@field contenders Contender[]
@@ -101,7 +103,7 @@ function Bench:__close()
   for _, contender in ipairs(self.contenders) do
     contender:stop()
   end
-  shell.remove(self.work)
+  shell.remove(self.work, self.trees or self.work)
 end
 
 ---@param name string

@@ -88,7 +88,7 @@ end
 ---@param number number?
 ---@return string
 local function shown(number)
-  return number and (number >= 10 and "%.1f" or number >= 1 and "%.2f" or "%.3f"):format(number) or ""
+  return number and (number >= 100 and "%.0f" or number >= 10 and "%.1f" or "%.3f"):format(number) or ""
 end
 
 ---@param head string[]

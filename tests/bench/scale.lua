@@ -7,22 +7,21 @@ local scale = {}
 local LIBRARY_SOURCES, LIBRARY_HEADERS, COMMON_HEADERS = 100, 10, 100
 ---How many of each kind of header a source includes.
 local OWN_INCLUDES, COMMON_INCLUDES = 5, 15
-local NOOP_REPEATS = 5
+local NOOP_REPEATS, BYTES_FOR_SOURCE = 5, 24 << 10
 
 ---Each directive is followed by the header's path, for fake_cc.c.
----@param tree string
 ---@param library string
 ---@param unit integer
 ---@return string
-local function source_text(tree, library, unit)
+local function source_text(library, unit)
   local lines = {}
   for i = 1, COMMON_INCLUDES do
     local name = ("common_%d.h"):format((unit * 7 + i * 3) % COMMON_HEADERS + 1)
-    lines[#lines + 1] = ("#include <%s> // %s/include/%s\n"):format(name, tree, name)
+    lines[#lines + 1] = ("#include <%s> // include/%s\n"):format(name, name)
   end
   for i = 1, OWN_INCLUDES do
     local name = ("part_%d.h"):format((unit + i) % LIBRARY_HEADERS + 1)
-    lines[#lines + 1] = ('#include "%s" // %s/%s/%s\n'):format(name, tree, library, name)
+    lines[#lines + 1] = ('#include "%s" // %s/%s\n'):format(name, library, name)
   end
   return table.concat(lines) .. ("int %s_%d(void) { return 0; }\n"):format(library, unit)
 end
@@ -46,7 +45,7 @@ local function write_tree(tree, sources)
     end
     for unit = 1, math.min(sources, LIBRARY_SOURCES) do
       names[unit] = ("%s/unit_%d.c"):format(library, unit)
-      shell.write(tree .. "/" .. names[unit], source_text(tree, library, unit))
+      shell.write(tree .. "/" .. names[unit], source_text(library, unit))
     end
     table.insert(cmake, ("add_library(%s STATIC %s)\n"):format(library, table.concat(names, " ")))
     table.insert(description, ('library { name = "%s", sources = "%s/*.c" }\n'):format(library, library))
@@ -55,9 +54,18 @@ local function write_tree(tree, sources)
   shell.write(tree .. "/cubuild.lua", table.concat(description))
 end
 
+---Building a large tree once takes several times as long on a disk.
+---@param bench Bench
+---@return string
+local function trees_folder(bench)
+  local blocks, size = shell.try { "stat", "-f", "-c", "%a %S", "/dev/shm" }:match("^(%d+) (%d+)$")
+  local has_room = blocks and blocks * size > bench.options.sources * 10 * BYTES_FOR_SOURCE
+  bench.trees = bench.trees or shell.run { "mktemp", "-d", "-p", has_room and "/dev/shm" or bench.work }
+  return bench.trees
+end
+
 ---@class Entrant
 ---@field name string
----@field tree string
 ---@field generate fun(folder: string): Command
 ---@field prepare Command? comes before the first build
 ---@field build Command
@@ -68,15 +76,15 @@ end
 local function entrants(bench)
   local found, list = bench.tools, {}
   local function add(name, sources)
-    local tree = ("%s/tree-%d"):format(bench.work, sources)
+    local tree = ("%s/tree-%d"):format(trees_folder(bench), sources)
     if not shell.read(tree .. "/cubuild.lua") then
       write_tree(tree, sources)
     end
-    local env = { CC = found.fake_cc, CUDACXX = found.nvcc, CUBUILD_NO_CACHE = "1", XDG_RUNTIME_DIR = bench.work }
+    local env = { CC = found.fake_cc, CUBUILD_NO_CACHE = "1", XDG_RUNTIME_DIR = bench.work, TMPDIR = bench.trees }
     local function inside(...)
       return { cwd = tree, env = env, ... }
     end
-    local entrant = { name = name, tree = tree, idle = name == "ninja" and "no work to do" or "nothing to do" }
+    local entrant = { name = name, idle = name == "ninja" and "no work to do" or "nothing to do" }
     function entrant.generate(folder)
       return name ~= "ninja" and inside(found.cubuild, "gen", "ninja", "-B", folder)
         or inside(found.cmake, "-B", folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release",
@@ -98,7 +106,7 @@ end
 function scale.generate(bench)
   for _, entrant in ipairs(bench:in_turn(entrants(bench))) do
     bench:take("generate", entrant.name, function()
-      local folder = bench.work .. "/generated"
+      local folder = bench.trees .. "/generated"
       shell.remove(folder)
       local sample = tools.time(bench.tools, entrant.generate(folder))
       assert(shell.read(folder .. "/build.ninja"), "there is no build.ninja")
@@ -114,10 +122,9 @@ function scale.noop(bench)
     if entrant.prepare and bench.round == 1 then
       shell.run(entrant.prepare)
     end
-    -- It builds in the first round, and brings the files back into memory in the others.
+    -- It builds in the first round, and warms up in the others.
     tools.time(bench.tools, entrant.build)
   end
-  shell.run { "sync", "-f", bench.work }
   for _ = 1, NOOP_REPEATS do
     for _, entrant in ipairs(bench:in_turn(list)) do
       bench:take("noop", entrant.name, function()

@@ -63,7 +63,11 @@ function tools.find(options, work)
   for _, name in ipairs { "measure", "fake_cc" } do
     found[name] = work .. "/" .. name
     local source = options.here .. "/" .. name .. ".c"
-    shell.run { found.cc, "-O1", "-D_GNU_SOURCE", ('-DREAL_CC="%s"'):format(found.cc), source, "-o", found[name] }
+    local command = { found.cc, "-O1", "-D_GNU_SOURCE", ('-DREAL_CC="%s"'):format(found.cc), source, "-o", found[name] }
+    -- A static program starts sooner, but not every system can link one.
+    if select(2, shell.try(shell.line(command) .. " -static")) ~= 0 then
+      shell.run(command)
+    end
   end
   return found
 end
