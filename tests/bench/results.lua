@@ -162,7 +162,8 @@ local function target_table(pick, facts)
     return median(pick(...))
   end
 
-  local cpu, chain = middle("cold", "ninja", "cpu"), middle("cold", "chain")
+  -- A miss in ccache's depend mode runs plain nvcc and nothing else.
+  local cpu, chain = middle("cold", "ninja", "cpu") or middle("cold", "ccache", "cpu"), middle("cold", "chain")
   local floor = cpu and math.max(cpu / tonumber(facts.cores), chain or 0)
   for _, build in ipairs(BUILDS) do
     local case = build[1]

@@ -7,7 +7,8 @@ local scale = {}
 local LIBRARY_SOURCES, LIBRARY_HEADERS, COMMON_HEADERS = 100, 10, 100
 ---How many of each kind of header a source includes.
 local OWN_INCLUDES, COMMON_INCLUDES = 5, 15
-local NOOP_REPEATS, BYTES_FOR_SOURCE = 5, 24 << 10
+local GENERATE_REPEATS, NOOP_REPEATS = 2, 5
+local BYTES_FOR_SOURCE = 24 << 10
 
 ---Each directive is followed by the header's path, for fake_cc.c.
 ---@param library string
@@ -104,14 +105,16 @@ end
 
 ---@param bench Bench
 function scale.generate(bench)
-  for _, entrant in ipairs(bench:in_turn(entrants(bench))) do
-    bench:take("generate", entrant.name, function()
-      local folder = bench.trees .. "/generated"
-      shell.remove(folder)
-      local sample = tools.time(bench.tools, entrant.generate(folder))
-      assert(shell.read(folder .. "/build.ninja"), "there is no build.ninja")
-      return sample
-    end)
+  local list, folder = entrants(bench), bench.trees .. "/generated"
+  for _ = 1, GENERATE_REPEATS do
+    for _, entrant in ipairs(bench:in_turn(list)) do
+      bench:take("generate", entrant.name, function()
+        shell.remove(folder)
+        local sample = tools.time(bench.tools, entrant.generate(folder))
+        assert(shell.read(folder .. "/build.ninja"), "there is no build.ninja")
+        return sample
+      end)
+    end
   end
 end
 
