@@ -350,7 +350,7 @@ static void compact(const Journal *journal) {
     uint32_t *copies = ARENA_ARRAY(arena, uint32_t, journal->sets.len); /* new id + 1 */
     Strs outputs = journal_outputs(journal);
     VEC_EACH (output, outputs) {
-        Record record = *journal_find(journal, *output);
+        Record record = *(const Record *)map_get(&journal->records, *output);
         record.sets.items =
             arena_copy(arena, record.sets.items, record.sets.len * sizeof(uint32_t));
         VEC_EACH (set, record.sets) {
