@@ -71,7 +71,7 @@ int overrun_watch(Pool *pool) {
     return left > 0 ? (int)(left / MILLISECOND) + 1 : (int)(pause / MILLISECOND);
 }
 
-static bool lacked_memory(const Outcome *outcome) {
+bool overrun_lacked_memory(const Outcome *outcome) {
     for (size_t i = 0; outcome->status && i < COUNT(SYMPTOMS); i++)
         if (bytes_contain(outcome->err, SYMPTOMS[i]) || bytes_contain(outcome->out, SYMPTOMS[i]))
             return true;
@@ -83,7 +83,7 @@ bool overrun_should_retry(Task *task, const Outcome *outcome) {
         return false;
     if (task->evicted)
         task->demand.memory = task->most_used * 2;
-    else if (lacked_memory(outcome))
+    else if (overrun_lacked_memory(outcome))
         task->demand.memory = BUDGET_ALL;
     else
         return false;

@@ -47,6 +47,7 @@ void overrun_publish(Pool *pool);
 /* Measures the running tasks when that is due, and evicts one if they are over the limit. Returns
  * the milliseconds until it is due again. */
 int overrun_watch(Pool *pool);
+bool overrun_lacked_memory(const Outcome *outcome);
 /* Whether a task that has ended should run again for want of memory. Raises its demand if so. */
 bool overrun_should_retry(Task *task, const Outcome *outcome);
 

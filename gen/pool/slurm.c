@@ -97,25 +97,34 @@ static bool read_settings(Slurm *slurm, const PoolOptions *options, Error *err) 
                   (slurm->salloc_options.len && *slurm->salloc_options.items[0] != '-')))
         return error_set(err, STATUS_USAGE,
                          "CUBUILD_SLURM_OPTIONS is '%s', not plain options for salloc", words);
-    const char *folder = either(env_get("CUBUILD_SLURM_DIR"), either(options->state_folder, "."));
+    return true;
+}
+
+/* Hidden, since a launcher's current folder may be one in which sources are looked for. */
+static bool choose_folder(Slurm *slurm, const PoolOptions *options, Error *err) {
+    const char *folder =
+        either(env_get("CUBUILD_SLURM_DIR"), either(options->state_folder, ".cubuild-slurm"));
     if (!folder_create(folder, err))
         return false;
-    slurm->folder = file_real_path(arena, folder);
-    return slurm->folder || error_system(err, "find", folder);
+    slurm->folder = file_real_path(slurm->arena, folder);
+    if (!slurm->folder)
+        return error_system(err, "find", folder);
+    return scratch_fits(slurm->folder) ||
+           error_set(err, STATUS_FAILED, "nvcc cannot keep files under the name %s", slurm->folder);
 }
 
 /* What can be seen to stand in the way without asking Slurm, or NULL. */
-static const char *obstacle(const Slurm *slurm) {
+static const char *obstacle(Slurm *slurm, const PoolOptions *options) {
     Arena *arena = slurm->arena;
-    Strs programs = slurm_words(arena, "srun", "scontrol", "squeue", "scancel", NULL);
+    Strs programs = slurm_words(arena, "srun", "scontrol", "squeue", "scancel", "sinfo", NULL);
     VEC_EACH (name, programs)
         if (!file_find_program(arena, *name, NULL))
             return str_format(arena, "%s is not in PATH", *name);
     if (slurm->launcher && !slurm->borrowed)
         return "a launcher asks for no allocation, so start the whole build under salloc or sbatch";
-    if (!scratch_fits(slurm->folder))
-        return str_format(arena, "nvcc cannot keep files under the name %s (set CUBUILD_SLURM_DIR)",
-                          slurm->folder);
+    Error err;
+    if (!choose_folder(slurm, options, &err))
+        return str_format(arena, "%s (set CUBUILD_SLURM_DIR)", err.message);
     return slurm->program ? NULL : "cubuild cannot find its own program";
 }
 
@@ -153,7 +162,7 @@ bool slurm_open(Arena *arena, const PoolOptions *options, Slurm **opened, Error 
                      .digests.arena = arena};
     if (!read_settings(slurm, options, err))
         return false;
-    const char *reason = obstacle(slurm);
+    const char *reason = obstacle(slurm, options);
     if (reason)
         allocation_give_up(slurm, reason);
     else

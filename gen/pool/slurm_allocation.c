@@ -43,6 +43,16 @@ static void list_job(Slurm *slurm) {
           slurm_words(slurm->arena, "scontrol", "--details", "show", "job", slurm->job, NULL));
 }
 
+static bool may_list_again(const Slurm *slurm) {
+    return clock_now() < slurm->wait_until + slurm->patience;
+}
+
+static void list_again(Slurm *slurm) {
+    start(slurm, PHASE_LISTING,
+          slurm_words(slurm->arena, "/bin/sh", "-c",
+                      "sleep 1; exec scontrol --details show job \"$0\"", slurm->job, NULL));
+}
+
 void allocation_doubt(Slurm *slurm) {
     if (slurm->phase == PHASE_READY)
         list_job(slurm);
@@ -50,8 +60,7 @@ void allocation_doubt(Slurm *slurm) {
 
 static void size_partition(Slurm *slurm) {
     Arena *arena = slurm->arena;
-    Strs argv =
-        slurm_words(arena, "sinfo", "--all", "--noheader", "--Node", "--format=%P %c %m", NULL);
+    Strs argv = slurm_words(arena, "sinfo", "--noheader", "--Node", "--format=%P %c %m", NULL);
     if (slurm->partition)
         VEC_PUSH(arena, &argv, str_format(arena, "--partition=%s", slurm->partition));
     slurm->wait_until = clock_now() + GRACE;
@@ -134,6 +143,16 @@ static const char *read_listing(Slurm *slurm, const char *listing) {
     return state;
 }
 
+static void count_cores(Slurm *slurm) {
+    Arena *arena = slurm->arena;
+    Strs names = {0};
+    VEC_EACH (node, slurm->nodes)
+        VEC_PUSH(arena, &names, node->name);
+    start(slurm, PHASE_COUNTING,
+          slurm_words(arena, "sinfo", "--all", "--noheader", "--Node", "--format=%N %Z", "--nodes",
+                      strs_join(arena, names, ","), NULL));
+}
+
 static void judge_listing(Slurm *slurm, const char *listing) {
     Arena *arena = slurm->arena;
     const char *state = read_listing(slurm, listing), *job = slurm->job;
@@ -141,17 +160,17 @@ static void judge_listing(Slurm *slurm, const char *listing) {
         slurm->phase = PHASE_READY;
         if (!slurm_cpus(slurm))
             allocation_give_up(slurm, str_format(arena, "job %s has no node to use", job));
-    } else if (str_eq(state, "COMPLETING") && clock_now() < slurm->wait_until) {
-        /* Why it ended shows only afterwards. */
-        start(slurm, PHASE_LISTING,
-              slurm_words(arena, "/bin/sh", "-c",
-                          "sleep 0.5; exec scontrol --details show job \"$0\"", job, NULL));
+        else if (!slurm->counted)
+            count_cores(slurm);
+    } else if (str_among(state, "COMPLETING CONFIGURING") && may_list_again(slurm)) {
+        list_again(slurm); /* why a job has ended shows only afterwards */
     } else if (!slurm->borrowed && slurm->requests < MAX_REQUESTS &&
                str_among(state, "PREEMPTED TIMEOUT NODE_FAIL")) {
         slurm_say(slurm, job, "the allocation was lost (job %s is %s); asking for another", job,
                   state);
         /* Steps that are still ending keep the old nodes. */
         memset(&slurm->nodes, 0, sizeof slurm->nodes);
+        slurm->counted = false;
         size_partition(slurm);
     } else {
         allocation_give_up(slurm,
@@ -167,7 +186,17 @@ static void await_answer(Slurm *slurm) {
         return;
     }
     const char *output = companion_output(&slurm->query, arena);
-    if (slurm->query.status)
+    if (slurm->phase == PHASE_COUNTING) {
+        nodes_count_cores(slurm, output);
+        slurm->counted = true;
+        slurm->phase = PHASE_READY;
+        return;
+    }
+    /* A controller that is restarted or overloaded should not cost a long build its allocation. */
+    if (slurm->query.status && slurm->nodes.len && !strstr(output, "Invalid job id") &&
+        may_list_again(slurm))
+        list_again(slurm);
+    else if (slurm->query.status)
         allocation_give_up(slurm, str_format(arena, "%s failed (%s)",
                                              slurm->phase == PHASE_SIZING ? "sinfo" : "scontrol",
                                              slurm_complaint(arena, output)));
@@ -184,6 +213,10 @@ static void explain_wait(Slurm *slurm) {
     if (job)
         slurm_say(slurm, "queued", "job %ld is queued; building on this machine meanwhile",
                   strtol(job + strcspn(job, "0123456789"), NULL, 10));
+    else if (slurm->nodes.len)
+        slurm_say(slurm, "doubt",
+                  "the controller does not confirm job %s; building on this machine meanwhile",
+                  slurm->job);
     else
         slurm_say(slurm, "slow",
                   "the controller has not answered yet; building on this machine meanwhile");
@@ -192,7 +225,8 @@ static void explain_wait(Slurm *slurm) {
 bool slurm_update(Slurm *slurm, bool has_work) {
     if (slurm->phase == PHASE_UNASKED && has_work)
         (slurm->borrowed ? list_job : size_partition)(slurm);
-    else if (slurm->phase == PHASE_SIZING || slurm->phase == PHASE_LISTING)
+    else if (slurm->phase == PHASE_SIZING || slurm->phase == PHASE_LISTING ||
+             slurm->phase == PHASE_COUNTING)
         await_answer(slurm);
     else if (slurm->phase == PHASE_QUEUED)
         await_grant(slurm);

@@ -69,6 +69,9 @@ void nodes_add(Slurm *slurm, const char *line) {
     Node node = {.cpus = cpus ? (int)cpus : 1,
                  .memory = strtoull(field(words, "Mem="), NULL, 10) * MEBIBYTE};
     node.limit = node.cpus;
+    node.memoryless = node.memory && node.memory < LEAST_MEMORY;
+    if (node.memoryless)
+        node.memory = 0;
     VEC_EACH (name, names) {
         const Node *before = slurm->nodes.len ? &slurm->nodes.items[slurm->nodes.len - 1] : NULL;
         node.name = *name;
@@ -81,6 +84,22 @@ void nodes_add(Slurm *slurm, const char *line) {
     if (folder)
         slurm->cpu_locks =
             open(path_join(arena, folder, "slurm-cpus"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+}
+
+void nodes_count_cores(Slurm *slurm, const char *sinfo) {
+    Map threads = {0};
+    Strs lines = str_split(slurm->arena, sinfo, "\n");
+    VEC_EACH (line, lines) {
+        Strs words = str_split(slurm->arena, *line, " ");
+        int count;
+        if (words.len == 2 && str_to_count(words.items[1], &count))
+            map_put(slurm->arena, &threads, words.items[0], NULL)->number = (uint64_t)count;
+    }
+    VEC_EACH (node, slurm->nodes) {
+        const MapEntry *entry = map_find(&threads, node->name);
+        if (entry)
+            node->limit = node->cpus = (node->cpus - 1) / (int)entry->number + 1;
+    }
 }
 
 /* Each step holds one of our descriptors, and the rest of the build needs some too. */

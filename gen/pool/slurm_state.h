@@ -20,6 +20,7 @@ typedef struct {
     int cpus;        /* of the allocation */
     int limit;       /* on our steps there; 0 for a node that we avoid */
     uint64_t memory; /* of the allocation; 0 when Slurm does not count it */
+    bool memoryless; /* it was never told its memory, so a step that asks for some would wait */
     int running, losses;
     uint64_t reserved;
     int first_cpu; /* its place among all the allocation's CPUs */
@@ -52,9 +53,10 @@ typedef struct Attempt {
 
 typedef enum {
     PHASE_UNASKED,
-    PHASE_SIZING,  /* sinfo runs */
-    PHASE_QUEUED,  /* salloc waits */
-    PHASE_LISTING, /* scontrol runs: at first, and after each loss */
+    PHASE_SIZING,   /* sinfo runs */
+    PHASE_QUEUED,   /* salloc waits */
+    PHASE_LISTING,  /* scontrol runs: at first, and after each loss */
+    PHASE_COUNTING, /* sinfo runs, for the threads in a core */
     PHASE_READY,
     PHASE_OVER
 } Phase;
@@ -78,6 +80,7 @@ struct Slurm {
     bool unsettled; /* something of ours may be in the queue */
 
     VEC(Node) nodes;
+    bool counted;  /* their `cpus` are cores now */
     int cpu_locks; /* a descriptor, or -1 */
     Attempt *attempts;
     int running;
@@ -102,6 +105,8 @@ void allocation_give_up(Slurm *slurm, const char *reason);
 /* slurm_nodes.c */
 /* Adds the nodes of a line of `scontrol show job -d`. */
 void nodes_add(Slurm *slurm, const char *line);
+/* Takes in lines of "NODE THREADS". A step gets a whole core, however many CPUs that is. */
+void nodes_count_cores(Slurm *slurm, const char *sinfo);
 bool nodes_try_seat(Slurm *slurm, uint64_t memory, const char *shunned, Seat *seat);
 void nodes_leave(Slurm *slurm, Seat seat);
 

@@ -23,15 +23,16 @@ static Strs srun_command(const Slurm *slurm, const Attempt *attempt) {
     Arena *arena = attempt->arena;
     /* Without --immediate a step waits for ever where others hold the CPUs. */
     int wait = (int)(slurm->patience / SECOND / 6) + 1;
-    return slurm_words(
-        arena, "srun", str_format(arena, "--jobid=%s", slurm->job),
-        str_format(arena, "--job-name=%s", slurm->name),
-        str_format(arena, "--nodelist=%s", attempt->seat.node->name), "--nodes=1", "--ntasks=1",
-        "--cpus-per-task=1", "--exact", "--gres=none",
-        str_format(arena, "--mem=%luM", (unsigned long)(attempt->seat.memory / MEBIBYTE)),
-        str_format(arena, "--immediate=%d", wait), "--mpi=none", "--input=none", "--export=ALL",
-        "--chdir=/", slurm->program, SLURM_STEP_COMMAND, attempt->parcel.request_path,
-        digest_hex(arena, attempt->parcel.request), NULL);
+    uint64_t memory = attempt->seat.node->memoryless ? 0 : attempt->seat.memory;
+    return slurm_words(arena, "srun", str_format(arena, "--jobid=%s", slurm->job),
+                       str_format(arena, "--job-name=%s", slurm->name),
+                       str_format(arena, "--nodelist=%s", attempt->seat.node->name), "--nodes=1",
+                       "--ntasks=1", "--cpus-per-task=1", "--exact", "--gres=none",
+                       str_format(arena, "--mem=%luM", (unsigned long)(memory / MEBIBYTE)),
+                       str_format(arena, "--immediate=%d", wait), "--mpi=none", "--input=none",
+                       "--export=ALL", "--chdir=/", slurm->program, SLURM_STEP_COMMAND,
+                       attempt->parcel.request_path, digest_hex(arena, attempt->parcel.request),
+                       NULL);
 }
 
 bool slurm_try_start(Slurm *slurm, Task *task) {
@@ -109,7 +110,7 @@ static bool take_reply(Slurm *slurm, const Attempt *attempt, const char *digest,
     Error err;
     if (!parcel_unpack(&attempt->parcel, attempt->task, digest, outcome, &err)) {
         lose(slurm, attempt, err.message);
-    } else if (overrun_should_retry(&(Task){.demand.memory = 1}, outcome)) {
+    } else if (overrun_lacked_memory(outcome)) {
         enlarge(slurm, attempt);
     } else if (outcome->status > STATUS_SIGNAL && outcome->status < STATUS_SIGNAL + NSIG) {
         lose(slurm, attempt,

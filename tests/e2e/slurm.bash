@@ -1,20 +1,21 @@
-# A Slurm cluster of the tests' own: munged, slurmctld and two slurmd, on loopback.
+# A Slurm cluster of the tests' own: munged, slurmctld and three slurmd, on loopback.
 # shellcheck shell=bash
 
 PATH=$PATH:/usr/sbin
 
-need_slurm() {
-    local program
-    for program in munged slurmctld slurmd salloc srun; do
-        command -v "$program" >/dev/null || skip "needs $program (Debian: munge slurmctld slurmd slurm-client)"
-    done
+has_slurm() {
+    hash munged slurmctld slurmd salloc srun 2>/dev/null
 }
 
-# Prints a port, below those that the kernel hands out, that is free like the two after it.
+need_slurm() {
+    has_slurm || skip "needs Slurm (Debian: munge slurmctld slurmd slurm-client)"
+}
+
+# Prints a port, below those that the kernel hands out, that is free like the three after it.
 free_ports() {
     local port
     while port=$((20000 + RANDOM % 10000)); do
-        grep -qE "^ *[0-9]+: [0-9A-F]+:($(printf '%04X|%04X|%04X' $port $((port + 1)) $((port + 2)))) " \
+        grep -qE "^ *[0-9]+: [0-9A-F]+:($(printf '%04X|%04X|%04X|%04X' $port $((port + 1)) $((port + 2)) $((port + 3)))) " \
             /proc/net/tcp || break
     done
     echo $port
@@ -40,18 +41,25 @@ stop_daemon() {
 }
 
 nodes_are_idle() {
-    [[ $(sinfo -h -p main -o '%D %t' 2>/dev/null) == '2 idle' ]]
+    [[ $(sinfo -h -p main,odd -o '%D %t' 2>/dev/null) == '3 idle' ]]
+}
+
+can_mount() {
+    unshare -m mount --bind "$CLUSTER/apart-n2" "$CLUSTER/apart" 2>/dev/null
 }
 
 # The nodes n1 and n2 have 2 CPUs and 4000 MB each. They are in "main", in "closed", where jobs stay
-# queued, and n1 is alone in "small". The folder's name is short, since it holds sockets.
+# queued, and in "urgent", whose jobs pre-empt the others. Where we can mount, n2 sees
+# $CLUSTER/apart-n2 as $CLUSTER/apart. n3, in "odd", has one core of two CPUs and was not told its
+# memory. The folder's name is short, since it holds sockets.
 start_cluster() {
     local port user
+    unset "${!SLURM_@}" "${!SALLOC_@}" "${!SBATCH_@}" "${!SQUEUE_@}" "${!SINFO_@}" "${!SCANCEL_@}"
     port=$(free_ports) user=$(id -un)
     CLUSTER=$(mktemp -d /tmp/cubuild-slurm.XXXXXX)
     export CLUSTER SLURM_CONF=$CLUSTER/slurm.conf
     chmod 755 "$CLUSTER"
-    mkdir "$CLUSTER"/{state,n1,n2}
+    mkdir "$CLUSTER"/{state,n1,n2,n3,apart,apart-n2}
     (umask 077 && head -c 128 /dev/urandom >"$CLUSTER/key")
     cat >"$SLURM_CONF" <<CONF
 ClusterName=tests
@@ -70,13 +78,17 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU_Memory
+SelectTypeParameters=CR_Core_Memory
 SlurmdParameters=config_overrides
 ReturnToService=2
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 1)) CPUs=2 RealMemory=4000
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 2)) CPUs=2 RealMemory=4000
+NodeName=n3 NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 3)) CPUs=2 Sockets=1 ThreadsPerCore=2
+PartitionName=odd Nodes=n3
 PartitionName=main Nodes=n1,n2 Default=YES
-PartitionName=small Nodes=n1
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 PartitionName=closed Nodes=n1,n2 State=DOWN
 CONF
     daemon munged munged --foreground --socket "$CLUSTER/munge" --key-file "$CLUSTER/key" \
@@ -84,14 +96,20 @@ CONF
     wait_for test -S "$CLUSTER/munge"
     daemon slurmctld slurmctld -D
     daemon n1 slurmd -D -N n1
-    daemon n2 slurmd -D -N n2
+    daemon n3 slurmd -D -N n3
+    if can_mount; then
+        # shellcheck disable=SC2016 # the inner shell expands it
+        daemon n2 unshare -m sh -c 'mount --bind "$0-n2" "$0" && exec slurmd -D -N n2' "$CLUSTER/apart"
+    else
+        daemon n2 slurmd -D -N n2
+    fi
     wait_for nodes_are_idle
 }
 
 stop_cluster() {
     local name
     [[ -n ${CLUSTER:-} ]] || return 0
-    for name in n1 n2 slurmctld munged; do
+    for name in n1 n2 n3 slurmctld munged; do
         stop_daemon $name
     done
     rm -rf "$CLUSTER"
