@@ -60,7 +60,8 @@ bool companion_start(Companion *companion, Strs argv, Strs env, bool with_input,
         error_system(err, "run", argv.items[0]);
     arena_free(arena);
     close_held(&ends[0]);
-    *companion = (Companion){pid < 0 ? 0 : pid, 127, output, ends[1], .heard_at = clock_now()};
+    int id = pid < 0 ? 0 : pid;
+    *companion = (Companion){id, id, 127, output, ends[1], .heard_at = clock_now()};
     if (!with_input)
         companion_close_input(companion);
     if (pid < 0)
@@ -122,4 +123,11 @@ void companion_close(Companion *companion) {
     companion->pid = 0;
     close_held(&companion->input);
     close_held(&companion->output);
+}
+
+bool companion_reap_orphans(int group) {
+    pid_t pid = -1;
+    while (group && (pid = waitpid(-group, NULL, WNOHANG)) > 0) {
+    }
+    return pid < 0;
 }

@@ -10,6 +10,7 @@
 /* A zeroed one has ended, and is closed. */
 typedef struct {
     int pid;    /* 0 once it has ended */
+    int group;  /* its id, for good */
     int status; /* then, as in Outcome */
     int output; /* both streams; 0 for none */
     int input;  /* our end of its standard input; 0 for none */
@@ -31,5 +32,8 @@ void companion_signal(const Companion *companion, int signal);
 bool companion_await(Companion *companion, int64_t deadline);
 /* Kills it, if it still runs. */
 void companion_close(Companion *companion);
+/* Reaps the orphans that an ended companion's `group` has left to us. False while one still runs.
+ */
+bool companion_reap_orphans(int group);
 
 #endif

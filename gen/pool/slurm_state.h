@@ -84,6 +84,7 @@ struct Slurm {
     int cpu_locks; /* a descriptor, or -1 */
     Attempt *attempts;
     int running;
+    VEC(int) groups; /* of ended sruns, whose orphans are still to be reaped */
     unsigned parcels_made;
     Digests digests;
     Map said;

@@ -152,7 +152,15 @@ static bool conclude(Slurm *slurm, Attempt *attempt, Outcome *outcome) {
     return false;
 }
 
+/* Each srun leaves a child to us, and thousands of zombies would use up the user's processes. */
+static void reap_orphans(Slurm *slurm) {
+    for (size_t i = slurm->groups.len; i-- > 0;)
+        if (companion_reap_orphans(slurm->groups.items[i]))
+            slurm->groups.items[i] = slurm->groups.items[--slurm->groups.len];
+}
+
 Task *slurm_take_ended(Slurm *slurm, bool *done, Outcome *outcome) {
+    reap_orphans(slurm);
     Attempt **place = &slurm->attempts;
     while (*place && !companion_has_ended(&(*place)->srun) &&
            companion_silence(&(*place)->srun) < slurm->patience)
@@ -168,6 +176,7 @@ Task *slurm_take_ended(Slurm *slurm, bool *done, Outcome *outcome) {
     *done = attempt->srun.output && conclude(slurm, attempt, outcome);
     /* srun has a child that cancels the step of an srun that is killed. */
     companion_close(&attempt->srun);
+    VEC_PUSH(slurm->arena, &slurm->groups, attempt->srun.group);
     parcel_discard(&attempt->parcel);
     arena_free(attempt->arena);
     return task;

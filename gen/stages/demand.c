@@ -20,6 +20,11 @@ static uint64_t front_end_peak(const Job *job) {
     return 300 * MEGABYTE;
 }
 
+static bool links_ir(const Stage *stage) {
+    return stage->kind == STAGE_NVLINK &&
+           (strs_contain(stage->argv, "-dlto") || strs_contain(stage->argv, "-lto"));
+}
+
 static uint64_t guess_memory(const Step *step, Strs inputs) {
     uint64_t input_size = 0;
     VEC_EACH (path, inputs)
@@ -32,7 +37,7 @@ static uint64_t guess_memory(const Step *step, Strs inputs) {
     case STAGE_PTXAS:
         return 200 * MEGABYTE + 100 * input_size;
     case STAGE_NVLINK:
-        return (step->job->plan.makes_ir ? 2000 : 500) * MEGABYTE;
+        return (links_ir(step->stage) ? 2000 : 500) * MEGABYTE;
     case STAGE_HOST:
         return 200 * MEGABYTE + 2 * front_end_peak(step->job);
     default:
@@ -91,7 +96,7 @@ Demand demand_of_step(const Step *step) {
     const Stage *stage = step->stage;
     Demand demand = {step->priority, demand_expected_time(step),
                      .heavy = stage->kind == STAGE_CICC || stage->kind == STAGE_PTXAS ||
-                              (stage->kind == STAGE_NVLINK && job->plan.makes_ir)};
+                              links_ir(stage)};
     VEC_EACH (file, stage->files) {
         bool read = (*file)->source || (step->id_supplied && (*file)->role == ROLE_MODULE_ID);
         VEC_PUSH(job->arena, read ? &demand.inputs : &demand.outputs, (*file)->path);

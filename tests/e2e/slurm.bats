@@ -130,6 +130,7 @@ need_two_views() {
     rm -r build "$SPY/places"
     shim srun 'echo "$*" >>"$SPY/sruns"; exec $real "$@"'
     on_steps 9 'env >"$SPY/env"'
+    echo '[ $stage != host ] || grep -hs "(srun) Z $PPID " /proc/*/stat >"$SPY/zombies"' >>"$SPY/hook"
     CUBUILD_REMOTE_TOKEN=secret run -0 "$CUBUILD" --profile device-debug --executor slurm
     assert_equal "$(squeue -h)" ""
     assert_lacks "$output" warning
@@ -139,6 +140,7 @@ need_two_views() {
     assert_equal "$(grep -v '^cicc\|^ptxas' "$SPY/places" | grep -v ' here$')" ""
     assert_equal "$(grep -c -e '--cpus-per-task=1 .*/build/.cubuild/cubuild.tmp' "$SPY/sruns")" 4
     assert_lacks "$(<"$SPY/env")" secret
+    (($(wc -l <"$SPY/zombies") < 2))
     assert_equal "$(find . "$TMPDIR" -name 'cubuild.tmp.*')" ""
 
     # What the steps made is cached, and Slurm is not asked when there is no heavy work.
@@ -429,7 +431,7 @@ only_n2() {
     assert_contains "$output" "Invalid job id"
     rm -r build
     mkdir bin
-    cp -s /usr/bin/* bin
+    ln -s /usr/bin/* bin
     rm bin/srun
     PATH=$SPY:$PWD/bin run -0 "$CUBUILD"
     assert_contains "$output" "srun is not in PATH; building on this machine"
