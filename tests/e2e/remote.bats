@@ -59,10 +59,32 @@ load remote
     afresh
     assert_started "probe=1 cicc=0 ptxas=0"
     assert_equal "$(statistic rung3) $(remote_statistic hits errors)" "1 1 0"
+    sed -i 's/return 102/return 103/' k.cu
+    CUBUILD_PROBE=never afresh
+    assert_started "cicc=1 ptxas=0"
     mv k.o shared.o
     CUBUILD_NO_CACHE=1 afresh
     cmp k.o shared.o
     assert_equal "$(requests .)" 0
+}
+
+@test "a local hit gives the server nothing at rung 1, and what it lacks at rung 2" {
+    start_nginx
+    write_kernel
+    launch() {
+        "$CUBUILD" nvcc -std=c++14 -cubin k.cu -arch=sm_80
+    }
+    CUBUILD_REMOTE_CACHE='' launch
+    launch
+    assert_equal "$(statistic rung1) $(requests .)" "1 0"
+    for puts in 2 3; do
+        sed -i '1i // A comment.' k.cu
+        launch
+        assert_equal "$(requests ' PUT ')" "$puts"
+    done
+    forget
+    launch
+    assert_equal "$(statistic rung1) $(remote_statistic hits)" "1 1"
 }
 
 @test "two machines' states of a header are merged" {

@@ -56,6 +56,20 @@ launch_many() {
     assert_equal "$(remote_statistic hits)" 4
 }
 
+@test "a later build makes those uploads beside its own compiles" {
+    spy_on_tools
+    CUBUILD_REMOTE_TOKEN=old builds_afresh 3 401
+    # The last of two new compiles lasts until the first one's uploads and the eight old ones are in.
+    echo 'int one;' >one.c
+    echo 'int two;' >two.c
+    write "$SPY/hook" <<<"for try in \$(seq 1200); do
+        [ \$(grep -c +host $SPY/log) = 2 ] && [ \$(grep -c 'PUT .* 201' $SERVER/log) -lt 10 ] || break
+        sleep 0.05
+    done"
+    CUBUILD_JOBS=1 spied "$CUBUILD"
+    assert_equal "$(remote_statistic uploads waiting)" "12 0"
+}
+
 @test "nginx may be killed in mid-build" {
     write_c_project 12
     spy_on_tools
