@@ -9,7 +9,8 @@ local native = require "native"
 local sandbox = {}
 
 local STANDARD = list.matches(
-  "assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen select tonumber tostring type xpcall _VERSION",
+  "assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen select "
+    .. "tonumber tostring type xpcall _VERSION",
   "%S+"
 )
 

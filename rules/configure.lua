@@ -118,7 +118,7 @@ function configure.plan(request)
     compile_commands.write(context)
   else
     native.watch(database)
-    native.note(("cubuild: %s stays as it is, since cubuild did not write it"):format(path.shown(context.root, database)))
+    native.note("cubuild: " .. path.shown(context.root, database) .. " stays as it is, since cubuild did not write it")
   end
   return context
 end

@@ -44,9 +44,9 @@ void limits_place(lua_State *lua, char *place, size_t size) {
 }
 
 static void refuse_without_place(int number) {
-    (void)number;
-    file_write_all(STDERR_FILENO,
-                   bytes_of("cubuild: error: the description takes too much time or memory\n"));
+    static const char message[] = "cubuild: error: the description takes too much time or memory\n";
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)number, (void)written;
     _exit(STATUS_USAGE);
 }
 

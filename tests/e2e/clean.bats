@@ -113,6 +113,12 @@ assert_mine() {
     "$CUBUILD"
 }
 
+@test "a generator leaves a folder alone that has a user's hidden file" {
+    mine build/gen/h/.hidden
+    refused 'has files that this generator did not write'
+    assert_mine build/gen/h/.hidden
+}
+
 @test "a file that replaced an output stays when that is no longer built" {
     "$CUBUILD"
     mine build/lib/libold.a
