@@ -28,7 +28,7 @@ typedef struct {
     Arena *arena;
     const char *prefix; /* with DESTDIR */
     const char *header_extensions;
-    const char *package; /* a file that every prefix with our headers has, or NULL */
+    const char *package; /* a folder that every prefix with our headers has, or NULL */
     VEC(Copy) copies;
     Map sources; /* by destination */
     bool dry_run;
@@ -130,7 +130,7 @@ static bool copy_all(Arena *arena, const Options *options, Error *err) {
                                  .header_extensions = fields.items[1], .dry_run = options->dry_run};
     for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS)
         if (str_starts(fields.items[at + 2], "lib/cmake/") && !installation.package)
-            installation.package = fields.items[at + 2];
+            installation.package = path_dir(arena, fields.items[at + 2]);
     for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS) {
         Copy copy = {fields.items[at], fields.items[at + 1], fields.items[at + 2]};
         if (!(str_among(copy.kind, "folder headers") ? add_headers : add_copy)(&installation, copy,

@@ -277,4 +277,6 @@ END
         cmake --install out --prefix "$PWD/$prefix"
     done
     assert_equal "$(listing fourth/include)" "$expected"
+    "$CUBUILD" install --prefix fifth
+    assert_equal "$(listing fifth/include)" "$expected"
 }
