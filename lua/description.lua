@@ -177,10 +177,9 @@ local function run_file(self, api, dir, where)
   end
   self.texts[name] = text:gsub("\r\n?", "\n")
   local chunk, problem = load(text, name, "t", sandbox.new(api))
-  if not chunk and tostring(problem):find("^C stack overflow") then
-    fail.at({ file = name:sub(2) }, "the text nests too deep for Lua")
-  elseif not chunk then
-    error(problem, 0)
+  if not chunk then
+    local is_too_deep = tostring(problem):find("^C stack overflow")
+    error(is_too_deep and name:sub(2) .. ": the text nests too deep for Lua" or problem, 0)
   end
   self.scope = { dir = dir, parent = parent, depth = parent and parent.depth + 1 or 0, defaults = {} }
   local results = table.pack(chunk())
