@@ -32,6 +32,27 @@ const char *schedule_check(Schedule *schedule, const Action *action) {
     return change;
 }
 
+/* Two kinds of short CUDA source take long: one that includes a large template library, and one
+ * with no code of its own, which instantiates the kernels of a header. */
+static bool looks_heavy(const char *path) {
+    static const char *const libraries[] = {"thrust/", "cub/",   "cutlass/",
+                                            "cute/",   "torch/", "ATen/"};
+    Arena *arena = arena_new();
+    Bytes text;
+    bool heavy = false;
+    if (file_read(arena, path, &text, NULL)) {
+        for (const char *at = text.data; !heavy && (at = strstr(at, "#include")); at++) {
+            const char *name = at + strlen("#include");
+            name += strspn(name, " \t<\"");
+            for (size_t i = 0; i < COUNT(libraries); i++)
+                heavy |= str_starts(name, libraries[i]);
+        }
+        heavy |= strstr(text.data, "#include") && !strchr(text.data, '{');
+    }
+    arena_free(arena);
+    return heavy;
+}
+
 /* With no record, a larger source is the best guess at a longer compile. */
 static int64_t expected_time(const Schedule *schedule, const Action *action) {
     const Record *record = record_of(schedule, action);
@@ -40,8 +61,12 @@ static int64_t expected_time(const Schedule *schedule, const Action *action) {
         return record->nanoseconds;
     if ((kind != RULE_CUDA && kind != RULE_HOST) || !action->inputs.len)
         return SECOND / 5;
-    uint64_t size = file_info(graph_path(schedule->graph, action->inputs.items[0])).size;
-    return (SECOND / 2 + (int64_t)size * (MILLISECOND / 50)) * (kind == RULE_CUDA ? 10 : 1);
+    const char *path = graph_path(schedule->graph, action->inputs.items[0]);
+    FileInfo source = file_info(path);
+    int64_t time = SECOND / 2 + (int64_t)source.size * (MILLISECOND / 50);
+    if (kind == RULE_HOST)
+        return time;
+    return 10 * time + (source.is_regular && looks_heavy(path) ? 20 * SECOND : 0);
 }
 
 static bool visit(Schedule *schedule, FileId file, Node *dependant, Error *err) {
