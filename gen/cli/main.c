@@ -3,7 +3,9 @@
 #include "cli/configure.h"
 #include "pool/slurm.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef struct {
     const char *name, *arguments, *summary;
@@ -105,7 +107,15 @@ static int dispatch(Arena *arena, Strs argv) {
     return run(arena, args);
 }
 
+/* Our own files would get a closed stream's number and its messages, and libuv aborts on one. */
+static void fill_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
 int main(int argc, char **argv) {
+    fill_standard_streams();
     Arena *arena = arena_new();
     int status =
         argc ? dispatch(arena, (Strs){(const char **)argv, (size_t)argc, 0}) : STATUS_USAGE;

@@ -190,3 +190,10 @@ END
     MAKEFLAGS="-j4 --jobserver-auth=fifo:$PWD/a\\ b\\\\c" spied "$CUBUILD" nvcc -c k.cu "${TWO[@]}"
     assert_equal "$(most_at_once)" 1
 }
+
+@test "a build works with its standard streams closed, and writes nothing into its own files" {
+    c_project 1
+    "$CUBUILD" <&- >&- 2>&-
+    run -2 build/bin/app
+    run -1 grep -r 'commands in' build
+}
