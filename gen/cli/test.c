@@ -5,6 +5,7 @@
 #include "base/shell.h"
 #include "cli/cli.h"
 #include "cli/configure.h"
+#include "cli/folder.h"
 #include "graph/saved.h"
 #include "os/file.h"
 #include "os/glob.h"
@@ -84,6 +85,8 @@ static bool choose(Arena *arena, const Graph *graph, Strs patterns, Suite *suite
 }
 
 static bool choose_saved(Arena *arena, const Options *options, Suite *suite, Error *err) {
+    if (!folder_check_trust(arena, options, err))
+        return false;
     const Graph *graph =
         graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
     if (!graph || !str_eq(graph->build_dir, options->build_dir))
