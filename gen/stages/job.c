@@ -298,6 +298,11 @@ void job_begin(Session *session, const JobSpec *spec, Course course, Job *parent
     job->trace = (Trace){.session = session, .arena = arena, .since = clock_file_time()};
     job->args = spec->host ? args_of_host(arena, &session->place, spec->argv, &job->host)
                            : args_of_nvcc(arena, &session->place, spec->argv);
+    Error err;
+    if (!spec->host && !place_check_names(arena, job->args.inputs, job->args.output, &err)) {
+        job_fail(job, &err);
+        return;
+    }
     job->result.declined = job->args.declined;
     if (!file_find_program(arena, job->args.compiler, NULL))
         job->result.declined = "the compiler is missing";

@@ -79,6 +79,12 @@ builds_or_refuses() {
         TMPDIR="$PWD/tmp $name" builds_or_refuses "$name" -B "tmp-${#name}"
         (cd "$name" && describe k.cu <<<"$project")
         builds_or_refuses "$name" -C "$name"
+        # nvcc writes a source's real path into a shell line.
+        ln -sf "$name/k.cu" k.cu
+        builds_or_refuses "$name" -B "link-${#name}"
+        run ! "$CUBUILD" nvcc -c k.cu --nonsense
+        [[ $name == it* ]] || assert_contains "$output" "nvcc cannot take '$(pwd -P)/$name/k.cu'"
+        rm k.cu
     done
 }
 
