@@ -17,7 +17,11 @@ int64_t clock_file_time(void) {
 }
 
 void clock_settle(void) {
-    int64_t present = read_clock(CLOCK_REALTIME);
+    clock_settle_past(clock_now());
+}
+
+void clock_settle_past(int64_t moment) {
+    int64_t ago = clock_now() - moment, present = read_clock(CLOCK_REALTIME) - ago;
     /* Bounded, in case the clock is set back meanwhile. */
     for (int tries = 0; tries < 60 && clock_file_time() <= present; tries++)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND / 2}, NULL);

@@ -13,5 +13,7 @@ int64_t clock_now(void);
 int64_t clock_file_time(void);
 /* Waits for that clock to pass the present, so that later changes can be told from earlier ones. */
 void clock_settle(void);
+/* The same for a moment that clock_now gave. It seldom has to wait for one some ticks ago. */
+void clock_settle_past(int64_t moment);
 
 #endif

@@ -257,6 +257,7 @@ static void on_dry_run(void *context, const Outcome *outcome) {
     job->host = job->plan.host;
     strs_append(job->arena, &job->env, job->plan.env);
     job_say(job, 0, bytes_of(""), job->plan.warnings);
+    clock_settle_past(outcome->usage.started);
     job->trace.since = clock_file_time();
     steps_create(job);
     steps_advance(job);

@@ -199,6 +199,8 @@ void probe_remember(Step *step);
 enum { MAX_CANDIDATES = 4 };
 void keys_of_command(Job *job);
 Digest keys_manifest(const Job *job, Digest source);
+/* For `verbatim`, see cache/wording.h. */
+Digest keys_verbatim_manifest(Job *job, Digest source);
 Digest keys_place(const Job *job);
 /* Whether the output can hold the working folder's path. */
 bool keys_need_place(const Job *job);
@@ -211,7 +213,7 @@ bool keys_stub_is_loose(const Step *step);
 /* A step's tool and options. */
 Digest keys_context(const Step *step);
 Keys keys_of_step(const Step *step);
-Keys keys_of_result(const Job *job);
+Keys keys_of_result(const Job *job, bool verbatim);
 /* Where something may be stored, best first: with and without our seed, if that can reach it. */
 size_t keys_candidates(const Job *job, Keys keys, bool may_be_seeded, Digest *candidates);
 Digest keys_choose(const Job *job, Keys keys, bool printed, bool seeded);

@@ -112,27 +112,39 @@ static void choose_seed(Job *job, const char *source) {
         job->seed = (uint32_t)(seed.low % 0x70000000) + 0x10000000;
 }
 
-void keys_of_command(Job *job) {
-    Arena *arena = job->arena;
-    const char *source = job->args.inputs.items[0], *real = file_real_path(arena, source);
-    source = place_rebase(arena, &job->session->place, real ? real : source);
-    choose_seed(job, source);
+static const char *source_name(const Job *job) {
+    const char *source = job->args.inputs.items[0], *real = file_real_path(job->arena, source);
+    return place_rebase(job->arena, &job->session->place, real ? real : source);
+}
 
+static Digest command_key(Job *job, bool verbatim) {
+    Arena *arena = job->arena;
     Digest key = start_key(job->spec->host ? "host command" : "nvcc command");
     digest_add_strs(&key, job->args.flags);
     digest_add(&key, job->session->environment);
     digest_add_number(&key, job->args.depfile.path != NULL);
-    wording_add_language(&key);
+    wording_add_language(&key, verbatim);
     add_programs(job, &key);
     /* The module id is made from the real path. */
     if (!job->spec->host)
-        digest_add_str(&key, source);
+        digest_add_str(&key, source_name(job));
     /* ptxas -g records its output's name. */
     if (job->args.makes == MAKES_DEVICE_CODE)
         digest_add_str(&key, path_base(job->args.output));
     if (strstr(strs_join(arena, job->args.flags, " "), "=native"))
         add_processor(arena, &key);
-    job->command = key;
+    return key;
+}
+
+void keys_of_command(Job *job) {
+    choose_seed(job, source_name(job));
+    job->command = command_key(job, false);
+}
+
+Digest keys_verbatim_manifest(Job *job, Digest source) {
+    Digest key = command_key(job, true);
+    digest_add(&key, source);
+    return key;
 }
 
 Digest keys_manifest(const Job *job, Digest source) {
@@ -241,14 +253,14 @@ Keys keys_of_step(const Step *step) {
     return keys;
 }
 
-Keys keys_of_result(const Job *job) {
+Keys keys_of_result(const Job *job, bool verbatim) {
     Digest key = start_key("result"), exact = {0}, loose = {0};
     bool may_be_loose = !job->host.keeps_lines && job->args.makes != MAKES_DEVICE_LINK;
     digest_add(&key, job->session->environment);
     digest_add(&key, job->wrapper);
     digest_add(&key, job->trace.embedded);
     digest_add(&key, job->link_inputs);
-    wording_add_language(&key);
+    wording_add_language(&key, verbatim);
     if (job->host.native_cpu)
         add_processor(job->arena, &key);
     if (keys_need_place(job))

@@ -35,12 +35,12 @@ static bool has_manifest(const Job *job) {
     return job->args.makes != MAKES_DEVICE_LINK && !job->args.native_gpu;
 }
 
+static Digest source_digest(Job *job) {
+    return digests_read(&job->session->digests, job->args.inputs.items[0], job->trace.since).digest;
+}
+
 Digest reuse_manifest_key(Job *job) {
-    if (!has_manifest(job))
-        return (Digest){0};
-    Input source =
-        digests_read(&job->session->digests, job->args.inputs.items[0], job->trace.since);
-    return keys_manifest(job, source.digest);
+    return has_manifest(job) ? keys_manifest(job, source_digest(job)) : (Digest){0};
 }
 
 bool reuse_match_foreign(Job *job, Bytes manifest, Variant *variant) {
@@ -48,12 +48,10 @@ bool reuse_match_foreign(Job *job, Bytes manifest, Variant *variant) {
                                  seed_condition(job), variant);
 }
 
-bool reuse_find_by_content(Job *job) {
-    Digest key = reuse_manifest_key(job);
+static bool find_in_manifest(Job *job, Digest key) {
     Variant variant;
     ResultRecord record;
-    if (!digest_is_set(key) ||
-        !manifest_find(&job->session->digests, job->arena, key, keys_place(job),
+    if (!manifest_find(&job->session->digests, job->arena, key, keys_place(job),
                        seed_condition(job), &variant) ||
         !load_result(job, variant.result, variant.inputs, &record))
         return false;
@@ -61,6 +59,12 @@ bool reuse_find_by_content(Job *job) {
     job->result.said = variant.said;
     take_result(job, &record, RUNG_CONTENT, variant.nanoseconds);
     return true;
+}
+
+bool reuse_find_by_content(Job *job) {
+    return has_manifest(job) &&
+           (find_in_manifest(job, reuse_manifest_key(job)) ||
+            find_in_manifest(job, keys_verbatim_manifest(job, source_digest(job))));
 }
 
 /* Another checkout would not name the header so. */
@@ -99,9 +103,11 @@ size_t reuse_candidates(const Job *job, Digest *candidates) {
 }
 
 bool reuse_find_by_text(Job *job) {
-    job->keys = keys_of_result(job);
-    Digest candidates[MAX_CANDIDATES];
+    job->keys = keys_of_result(job, false);
+    Digest candidates[2 * MAX_CANDIDATES];
     size_t count = reuse_candidates(job, candidates);
+    if (count)
+        count += keys_candidates(job, keys_of_result(job, true), true, candidates + count);
     for (size_t i = 0; i < count; i++) {
         ResultRecord record;
         if (!load_result(job, candidates[i], job->trace.inputs, &record) ||
