@@ -188,6 +188,9 @@ static int start(Arena *arena, const Command *command, const int fds[3], int *pi
     posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < (fds[2] > 2 ? 3 : 2); i++)
         posix_spawn_file_actions_adddup2(&actions, fds[i], i + 1);
+    /* Under its own number, since 3 may be a jobserver's. */
+    if (command->keep_open > 2)
+        posix_spawn_file_actions_adddup2(&actions, command->keep_open, command->keep_open);
     posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
     if (command->cwd)
         posix_spawn_file_actions_addchdir_np(&actions, command->cwd);
@@ -232,7 +235,7 @@ int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *do
     int out = open_stream(loop, &child->streams[0]);
     int err = command->one_stream ? out : open_stream(loop, &child->streams[1]);
     int folder = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
-    int fds[] = {out, err, folder >= 0 ? folder : command->keep_open};
+    int fds[] = {out, err, folder};
     int failure = start(arena, command, fds, &child->pid);
     close(out);
     if (folder >= 0)
