@@ -63,28 +63,28 @@ typedef enum {
 
 struct Slurm {
     Arena *arena;
-    bool launcher;
     const char *folder, *program, *partition, *account;
     const char *name; /* of our job and our steps, and of nobody else's */
-    int cpus;
-    int64_t patience;
     Strs salloc_options, env;
+    int64_t patience;
+    int cpus;
+    bool launcher;
+    bool borrowed; /* we were started inside the job */
 
-    Phase phase;
     const char *job;
-    bool borrowed; /* we were started inside it */
-    int requests;
-    int64_t wait_until; /* after which tasks no longer wait for the allocation */
-    bool accepting, was_accepting;
     Companion salloc, query;
+    int64_t wait_until; /* after which tasks no longer wait for the allocation */
+    Phase phase;
+    int requests;
+    bool accepting, was_accepting;
     bool unsettled; /* something of ours may be in the queue */
+    bool counted;   /* the nodes' `cpus` are cores now */
 
-    VEC(Node) nodes;
-    bool counted;  /* their `cpus` are cores now */
     int cpu_locks; /* a descriptor, or -1 */
+    VEC(Node) nodes;
     Attempt *attempts;
-    int running;
     VEC(int) groups; /* of ended sruns, whose orphans are still to be reaped */
+    int running;
     unsigned parcels_made;
     Digests digests;
     Map said;

@@ -10,8 +10,12 @@ describe() {
     write cubuild.lua <<<'project { name = "p" } defaults { std = "c++14", arch = "sm_80" } '"$1"
 }
 
+# Without the runtime's header, a compile takes a tenth of the time.
 write_project() {
-    write_kernel
+    export NVCC_APPEND_FLAGS=-D__CUDA_RUNTIME_H__
+    write k.h <<<'#define VALUE 1'
+    write k.cu <<<'#include "k.h"
+__attribute__((global)) void kernel(int *out) { *out = VALUE; }'
     describe 'device_code { name = "k", sources = "k.cu", format = "cubin" }'
 }
 
@@ -124,6 +128,8 @@ need_two_views() {
 }
 
 @test "a build has the local bytes, with heavy stages as steps, and leaves nothing in the queue" {
+    unset NVCC_APPEND_FLAGS
+    write_kernel
     describe 'library { name = "k", sources = "k.cu", arch = "sm_80,sm_90" }'
     "$CUBUILD" --profile device-debug --no-cache
     mv build/lib/libk.a local.a
@@ -155,8 +161,8 @@ need_two_views() {
 @test "a step asks for its recorded memory, in the job that was described; a short one stays here" {
     on_steps 9 'ulimit -m >>"$SPY/memory"; scontrol show job "$SLURM_JOB_ID" >"$SPY/job"'
     on_steps 1 'dd if=/dev/zero of=/dev/null bs=400M count=1 2>/dev/null'
-    # However loaded the machine, cicc counts as long.
-    on_steps 1 'head -c 100000000 /dev/zero | sha1sum >/dev/null'
+    # A second of CPU time makes cicc count as long.
+    on_steps 1 '( (ulimit -t 1; while :; do :; done); : ) 2>/dev/null'
     export CUBUILD_EXECUTOR=slurm CUBUILD_PROBE=never
     CUBUILD_SLURM_OPTIONS="--time=7 --comment='a b'" "$CUBUILD" --partition urgent --account team --slurm-cpus 3
     for part in Partition=urgent Account=team NumCPUs=3 TimeLimit=00:07:00 "Comment=a b"; do
@@ -170,6 +176,22 @@ need_two_views() {
     kibibytes=$(tail -n 1 "$SPY/memory")
     ((kibibytes > 400 * 1024 && kibibytes < 500 * 1024))
     assert_places ptxas 'n. here'
+}
+
+@test "probes are steps, and their IR is reused" {
+    on_steps 1 '( (ulimit -t 1; while :; do :; done); : ) 2>/dev/null'
+    unset NVCC_APPEND_FLAGS
+    write_kernel
+    describe 'library { name = "k", sources = "k.cu" }'
+    export CUBUILD_PROBE=always
+    "$CUBUILD" --executor slurm
+    sed -i 's/return 100/return 200/' k.cu
+    "$CUBUILD" --executor slurm
+    [[ -n $(places probe) ]] || skip "needs a toolkit that is probed"
+    assert_places probe 'n.( n.)*'
+    assert_places cicc n.
+    "$CUBUILD" -B local --no-cache
+    cmp build/lib/libk.a local/lib/libk.a
 }
 
 @test "a cancelled step is tried again on another node, and what it still writes does no harm" {
@@ -220,7 +242,7 @@ need_two_views() {
 }
 
 @test "a compile error is the local one, and is not tried again" {
-    echo '__global__ void wrong() { asm("no.such.thing;"); int unused; }' >>k.cu
+    echo '__attribute__((global)) void wrong() { asm("no.such.thing;"); int unused; }' >>k.cu
     run -1 "$CUBUILD"
     local_output=$(grep -v '^cubuild: ' <<<"$output")
     assert_contains "$local_output" "k.ptx, line"
@@ -327,10 +349,10 @@ need_two_views() {
 }
 
 @test "a batch job builds in its own allocation" {
-    sbatch --ntasks=4 --mem-per-cpu=1500 --output=log --wrap "'$CUBUILD' --executor slurm; squeue -h >jobs"
+    sbatch --ntasks=4 --mem-per-cpu=1500 --output=log --wrap "'$CUBUILD' --executor slurm; squeue -h >queue"
     wait_for queue_is_empty
     assert_lacks "$(<log)" warning
-    assert_equal "$(wc -l <jobs)" 1
+    assert_equal "$(wc -l <queue)" 1
     assert_places cicc n.
     assert_right
 }
@@ -391,7 +413,7 @@ only_n2() {
     cp "$CUBUILD" "$CLUSTER/apart/cubuild"
     only_n2 "it cannot run $CLUSTER/apart/cubuild" "$CLUSTER/apart/cubuild"
     ln -s "$(nvcc --dryrun -c k.cu 2>&1 | sed -n 's/^#\$ NVVMIR_LIBRARY_DIR=//p')/libdevice.10.bc" "$CLUSTER/apart"
-    echo "s|\(NVVMIR_LIBRARY_DIR=\).*|\1$CLUSTER/apart|" >"$SPY/plan.sed"
+    echo "s|NVVMIR_LIBRARY_DIR=.*|NVVMIR_LIBRARY_DIR=$CLUSTER/apart|" >"$SPY/plan.sed"
     only_n2 "it has another toolkit ($CLUSTER/apart/libdevice.10.bc is missing)"
 }
 
@@ -410,6 +432,7 @@ only_n2() {
 @test "nvlink with LTO is a step, and gives the local bytes" {
     [[ -e ${LTO_TOOLKIT:-}/nvvm/lib64/libnvvm.so ]] || skip "needs a toolkit with libnvvm in LTO_TOOLKIT"
     export CUDACXX=$LTO_TOOLKIT/bin/nvcc CUBUILD_NO_CACHE=1
+    unset NVCC_APPEND_FLAGS
     describe 'device_code { name = "k", sources = "k.cu", format = "cubin", lto = true }'
     "$CUBUILD"
     mv build/device/k.cubin local.cubin
