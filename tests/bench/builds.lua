@@ -6,6 +6,8 @@ local workload = require "workload"
 local builds = {}
 
 local EDITS = { "comment", "host", "declaration", "kernel" }
+---With no cache, these compile every CUDA source as the cold build did.
+local COLD_AGAIN = { touch = true, checkout = true, comment = true }
 local MISS_PAIRS = 3
 
 ---Keeps the record of the runner's cold build, and notes its longest chain.
@@ -28,8 +30,7 @@ function builds.edits(bench)
   local function each(case, prepare)
     for _, contender in ipairs(bench:in_turn(bench.contenders)) do
       local name = contender.name
-      -- With no cache, a touch and a second checkout are cold builds again.
-      local is_cold_again = name == "ninja" and (case == "touch" or case == "checkout")
+      local is_cold_again = name == "ninja" and COLD_AGAIN[case]
       if case == "cold" or trees[name] and not is_cold_again then
         local built = bench:take(case, name, function()
           return contender:build(prepare(contender, trees[name]) or trees[name], marks)

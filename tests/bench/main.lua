@@ -8,7 +8,8 @@ local tools = require "tools"
 local workload = require "workload"
 
 local EDIT_CASES = "cold,touch,checkout,comment,host,declaration,kernel"
-local CASES = EDIT_CASES .. ",miss,matrix,generate,noop,tenfold"
+local LONE_CASES = "miss,matrix,generate,noop"
+local CASES = EDIT_CASES .. "," .. LONE_CASES .. ",tenfold"
 local CONTENDERS = table.concat(Contender.NAMES, ",")
 
 local USAGE = ([[
@@ -19,6 +20,7 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
   --minutes N        start no round that would end later than this
   --cases LIST       some of %s
                      (tenfold repeats generate and noop on ten times the sources)
+  --once LIST        some of %s: only the first round runs them
   --contenders LIST  some of %s, for the cases up to kernel
   --workload DIR     another project; workload.lua says what it needs
   --scale N          compile N copies of the small and the heavy sources (1)
@@ -29,7 +31,7 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
 
 Builds run under TMPDIR, and the large trees in /dev/shm if it has room.
 A missed target is no error; a failed build or a stale result is.
-]]):format(CASES, CONTENDERS)
+]]):format(CASES, LONE_CASES, CONTENDERS)
 
 ---@param message string
 local function refuse(message)
@@ -55,6 +57,7 @@ end
 ---@field rounds integer
 ---@field minutes integer
 ---@field cases table<string, true>
+---@field once string
 ---@field contenders table<string, true>
 ---@field workload string
 ---@field scale integer
@@ -67,7 +70,7 @@ local function parse_options()
   local here = arg[0]:match("(.*)/")
   local options = {
     rounds = 3, minutes = 1 << 30, cases = CASES, contenders = CONTENDERS, workload = here .. "/workload",
-    scale = 1, sources = 10000, peers = "conda", out = "obj/bench",
+    scale = 1, sources = 10000, once = "", peers = "conda", out = "obj/bench",
   }
   for i = 2, #arg, 2 do
     local name, value = arg[i]:match("^%-%-(.*)"), arg[i + 1]
@@ -79,6 +82,7 @@ local function parse_options()
     options[name] = value
   end
   set_of(options.peers, "conda,path")
+  set_of(options.once, LONE_CASES)
   options.cases, options.contenders = set_of(options.cases, CASES), set_of(options.contenders, CONTENDERS)
   if options.cases.tenfold and not (options.cases.generate or options.cases.noop) then
     refuse("tenfold needs generate or noop")
@@ -152,7 +156,7 @@ function Bench:run_round()
     end
   end
   for _, part in ipairs { { "miss", builds }, { "matrix", builds }, { "generate", scale }, { "noop", scale } } do
-    if cases[part[1]] then
+    if cases[part[1]] and (self.round == 1 or not set_of(self.options.once, LONE_CASES)[part[1]]) then
       self:take(part[1], "setup", function()
         part[2][part[1]](self)
       end)
@@ -178,7 +182,9 @@ local function run(options)
   shell.run { "mkdir", "-p", options.out }
   bench.samples = options.out .. "/samples.tsv"
   local description = tools.describe(bench.tools)
-  results.create(bench.samples, { tools = description, cores = bench.tools.cores, sources = options.sources })
+  results.create(bench.samples, {
+    tools = description, cores = bench.tools.cores, sources = options.sources, once = options.once,
+  })
   io.stderr:write(description, "\n")
 
   local text, failures

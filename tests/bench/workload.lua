@@ -14,11 +14,11 @@ local workload = {}
 ---@field folder string
 ---@field output string the file in either build folder that holds all the code
 ---@field program boolean? the output must run, and exit with 0 or 77
----@field header string the one that is touched
+---@field header string one that every CUDA source includes
 ---@field images integer how many architectures have machine code
 ---@field edits table<"comment"|"host"|"declaration"|"kernel", Edit> the number of a host or kernel edit
 ---must reach the machine code as a 32-bit constant
----@field miss string[] nvcc's flags and one source, with `arch`, a list
+---@field miss string[] nvcc's flags and one source, with `arch`, a list, and `pairs` for each round (3)
 ---@field cells table<string, string>? CMake's architectures for each cell of the description's matrix
 ---@field copies { files: string, after: string, add: string }? for --scale: shell patterns, and the edit
 ---that keeps a copy's names apart

@@ -1,19 +1,20 @@
 #include "work/common.cuh"
 
-#include <thrust/device_ptr.h>
 #include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
 
 namespace work {
 
 struct Clamp {
-    float limit;
-    __device__ void operator()(float &value) const {
-        value = fminf(fmaxf(value, -limit), limit);
+    float *values, limit;
+    __device__ void operator()(int i) const {
+        values[i] = fminf(fmaxf(values[i], -limit), limit);
     }
 };
 
 void clamp(float *values, int count, float limit) {
-    thrust::for_each_n(thrust::device_pointer_cast(values), count, Clamp{limit});
+    thrust::counting_iterator<int, thrust::device_system_tag> first(0);
+    thrust::for_each_n(first, count, Clamp{values, limit});
 }
 
 } // namespace work
