@@ -31,7 +31,7 @@ end
 ---@param tree string
 ---@param sources integer
 local function write_tree(tree, sources)
-  local libraries = math.max(sources // LIBRARY_SOURCES, 1)
+  local libraries = (sources + LIBRARY_SOURCES - 1) // LIBRARY_SOURCES
   shell.run(("mkdir -p %s && cd %s && seq -f lib%%g %d | xargs mkdir include"):format(
     shell.quote(tree), shell.quote(tree), libraries))
   for i = 1, COMMON_HEADERS do
@@ -44,7 +44,7 @@ local function write_tree(tree, sources)
     for i = 1, LIBRARY_HEADERS do
       shell.write(("%s/%s/part_%d.h"):format(tree, library, i), ("int %s_part_%d(void);\n"):format(library, i))
     end
-    for unit = 1, math.min(sources, LIBRARY_SOURCES) do
+    for unit = 1, math.min(sources - (number - 1) * LIBRARY_SOURCES, LIBRARY_SOURCES) do
       names[unit] = ("%s/unit_%d.c"):format(library, unit)
       shell.write(tree .. "/" .. names[unit], source_text(library, unit))
     end
