@@ -60,13 +60,14 @@ Family family_census(Arena *arena, int eldest) {
 
 Family family_of(Arena *arena, Family census, int pid) {
     Family family = {0};
-    Relative head;
-    if (look_at(pid, &head))
-        VEC_PUSH(arena, &family, head);
+    Relative now;
+    if (look_at(pid, &now))
+        VEC_PUSH(arena, &family, now);
     for (size_t i = 0; i < family.len && family.len <= census.len; i++)
         VEC_EACH (other, census)
-            if (other->parent == family.items[i].pid)
-                VEC_PUSH(arena, &family, *other);
+            if (other->parent == family.items[i].pid && look_at(other->pid, &now) &&
+                now.parent == other->parent)
+                VEC_PUSH(arena, &family, now);
     return family;
 }
 

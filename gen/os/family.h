@@ -12,7 +12,8 @@ typedef VEC(Relative) Family;
 
 /* The running processes, of which those from before `eldest` may be left out. 0 asks for all. */
 Family family_census(Arena *arena, int eldest);
-/* The process and its descendants, each after its parent. */
+/* The process and those of its descendants that the census has, as they are now, each after its
+ * parent. */
 Family family_of(Arena *arena, Family census, int pid);
 /* Sends SIGKILL to a child of ours and to its descendants. */
 void family_kill(int pid);

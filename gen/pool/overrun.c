@@ -1,10 +1,9 @@
 /* A task may need more memory than it reserved. Its reservation then follows what it uses, and if
  * the tasks together pass the limit, the youngest of those that were underrated starts over. */
 #include "os/clock.h"
-#include "os/family.h"
 #include "pool/pool_state.h"
 
-enum { TIGHT_MILLISECONDS = 100, ROOMY_MILLISECONDS = 1000 };
+enum { TIGHT_MILLISECONDS = 100, ROOMY_MILLISECONDS = 1000, MEASURES_PER_CENSUS = 5 };
 
 /* How drivers report a killed child, and tools a failed allocation. */
 static const char *const SYMPTOMS[] = {
@@ -25,15 +24,24 @@ void overrun_publish(Pool *pool) {
     budget_update(&pool->budget, reserved, used);
 }
 
-static void measure(Pool *pool) {
-    Arena *arena = arena_new();
+/* Far dearer than a measurement, since it reads about other people's processes too. */
+static void take_census(Pool *pool) {
     int eldest = 0;
     for (const Task *task = pool->running; task; task = task->next)
         if (task->pid && (!eldest || task->pid < eldest))
             eldest = task->pid;
-    Family census = family_census(arena, eldest);
+    arena_free(pool->census_arena);
+    pool->census_arena = arena_new();
+    pool->census = family_census(pool->census_arena, eldest);
+}
+
+static void measure(Pool *pool) {
+    Arena *arena = arena_new();
+    if (++pool->measures % MEASURES_PER_CENSUS == 0)
+        take_census(pool);
     for (Task *task = pool->running; task; task = task->next) {
-        Family family = task->demand.memory ? family_of(arena, census, task->pid) : (Family){0};
+        Family family =
+            task->demand.memory ? family_of(arena, pool->census, task->pid) : (Family){0};
         task->used = 0;
         VEC_EACH (member, family)
             task->used += member->resident;

@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-/* How often to ask for a slot, and for memory, that another process holds. */
-enum { SLOT_MILLISECONDS = 10, MEMORY_MILLISECONDS = 25 };
+/* How often to ask for a slot whose holder may have died, and for memory that another holds. */
+enum { SLOT_MILLISECONDS = 200, MEMORY_MILLISECONDS = 25 };
 
 typedef enum { LACKS_NOTHING, LACKS_SLOT, LACKS_MEMORY } Lack;
 
@@ -31,8 +31,10 @@ Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err) {
 void pool_free(Pool *pool) {
     if (pool->slurm)
         slurm_release(pool->slurm);
-    budget_close(&pool->budget);
     loop_free(pool->loop);
+    slots_close(&pool->slots);
+    budget_close(&pool->budget);
+    arena_free(pool->census_arena);
 }
 
 int pool_limit(const Pool *pool) {
@@ -209,8 +211,8 @@ static void set_alarm(Pool *pool, Lack lack) {
         /* Not all alike, or two processes could refuse each other for ever. */
         retry = MEMORY_MILLISECONDS + (int)(clock_now() / 1000 % MEMORY_MILLISECONDS);
     } else if (lack == LACKS_SLOT && pool->slots.used < pool->slots.limit) {
-        fd = pool->slots.server.fd;
-        retry = fd < 0 ? SLOT_MILLISECONDS : pause;
+        fd = slots_descriptor(&pool->slots);
+        retry = SLOT_MILLISECONDS;
     }
     if (pool->slurm && slurm_pause(pool->slurm) < pause)
         pause = slurm_pause(pool->slurm);
@@ -236,6 +238,7 @@ bool pool_step(Pool *pool, bool wait) {
             lack = start_one(pool);
         }
     }
+    slots_announce(&pool->slots);
     bool busy = has_task(pool);
     if (busy)
         set_alarm(pool, lack);

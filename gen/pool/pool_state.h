@@ -3,6 +3,7 @@
 #ifndef CUBUILD_POOL_POOL_STATE_H
 #define CUBUILD_POOL_POOL_STATE_H
 
+#include "os/family.h"
 #include "pool/budget.h"
 #include "pool/pool.h"
 #include "pool/slots.h"
@@ -38,6 +39,9 @@ struct Pool {
     Task *away;    /* the queue for Slurm, in the same order */
     int held;
     int64_t measured_at;
+    unsigned measures;
+    Family census;
+    Arena *census_arena;
     bool stopped;
 };
 

@@ -1,15 +1,20 @@
 #include "pool/slots.h"
 
+#include "os/file.h"
 #include "os/lock.h"
 #include "os/machine.h"
 #include "os/process.h"
 #include "os/scratch.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 enum { MAX_SLOTS = 4096 };
 
 /* Leaves `limit` at 0 when the variable is not set. */
 static bool start(Arena *arena, Slots *slots, Error *err) {
-    *slots = (Slots){.arena = arena, .server.fd = -1};
+    *slots = (Slots){.arena = arena, .server.fd = -1, .bell = -1};
     const char *jobs = env_get("CUBUILD_JOBS");
     return !jobs || str_to_count(jobs, &slots->limit) ||
            error_set(err, STATUS_USAGE, "CUBUILD_JOBS is '%s', not a number above 0", jobs);
@@ -42,6 +47,13 @@ bool slots_for_launcher(Arena *arena, Slots *slots, Error *err) {
     return true;
 }
 
+static int open_bell(const char *path) {
+    struct stat st;
+    mkfifo(path, 0600);
+    bool fifo = lstat(path, &st) == 0 && S_ISFIFO(st.st_mode);
+    return fifo ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
+}
+
 /* Where locks cannot be had at all, counting alone must do. */
 static bool try_lock(Slots *slots, Slot *slot) {
     if (slots->wants_locks) {
@@ -50,11 +62,19 @@ static bool try_lock(Slots *slots, Slot *slot) {
         for (int i = 0; folder && i < slots->limit; i++)
             VEC_PUSH(slots->arena, &slots->lock_paths,
                      str_format(slots->arena, "%s/slot-%d", folder, i));
+        if (folder)
+            slots->bell = open_bell(str_format(slots->arena, "%s/slot-bell", folder));
     }
+    /* Emptied before the locks are tried, so that a slot freed after that rings again. */
+    char rings[4096];
+    bool rang = slots->bell >= 0 && read(slots->bell, rings, sizeof rings) > 0;
     VEC_EACH (path, slots->lock_paths) {
         int lock = lock_try(*path, NULL);
         if (lock >= 0)
             *slot = (Slot){SLOT_LOCK, .lock = lock};
+        /* More may be free than we need. */
+        if (lock >= 0 && rang)
+            file_write_all(slots->bell, bytes_of("!"));
         if (lock != LOCK_BUSY)
             return true;
     }
@@ -88,4 +108,21 @@ void slots_release(Slots *slots, Slot slot) {
         jobserver_give(&slots->server, slot.token);
     else if (slot.kind == SLOT_LOCK)
         lock_release(slot.lock);
+}
+
+void slots_announce(Slots *slots) {
+    if (slots->bell >= 0 && slots->used < slots->announced)
+        file_write_all(slots->bell, bytes_of("!"));
+    slots->announced = slots->used;
+}
+
+int slots_descriptor(const Slots *slots) {
+    return slots->server.fd >= 0 ? slots->server.fd : slots->bell;
+}
+
+void slots_close(Slots *slots) {
+    slots_announce(slots);
+    if (slots->bell >= 0)
+        close(slots->bell);
+    slots->bell = -1;
 }

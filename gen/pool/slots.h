@@ -13,6 +13,8 @@ typedef struct {
     bool own_token_used; /* a jobserver's client has one token without asking */
     bool wants_locks;
     Strs lock_paths;
+    int bell;      /* a fifo that is written to when a lock has come free, or -1 */
+    int announced; /* the value of `used` that the others know of */
 } Slots;
 
 typedef struct {
@@ -31,5 +33,10 @@ bool slots_for_launcher(Arena *arena, Slots *slots, Error *err);
 /* Never blocks. */
 bool slots_try_acquire(Slots *slots, Slot *slot);
 void slots_release(Slots *slots, Slot slot);
+/* Wakes other processes for the slots that we have released and not taken again. */
+void slots_announce(Slots *slots);
+/* Becomes readable when another process may have freed a slot; or -1. */
+int slots_descriptor(const Slots *slots);
+void slots_close(Slots *slots);
 
 #endif

@@ -45,20 +45,6 @@ static uint64_t guess_memory(const Step *step, Strs inputs) {
     }
 }
 
-static Strs dated_sources(const Step *step) {
-    Arena *arena = arena_new(), *kept = step->job->arena;
-    Strs paths = {0};
-    Bytes ptx = {0};
-    file_read(arena, stage_file(step->stage, ROLE_OTHER, false)->path, &ptx, NULL);
-    for (Bytes line; bytes_next_line(&ptx, &line);) {
-        const char *open = memchr(line.data, '"', line.len);
-        if (open && str_starts(line.data + strspn(line.data, " \t"), ".file"))
-            VEC_PUSH(kept, &paths, arena_copy(kept, open + 1, strcspn(open + 1, "\"\n")));
-    }
-    arena_free(arena);
-    return paths;
-}
-
 static void add_link_inputs(const Step *step, Demand *demand) {
     Arena *arena = step->job->arena;
     const char *nvvm = stage_value(step->stage, "-nvvmpath");
@@ -88,7 +74,7 @@ static void add_outside_files(const Step *step, Demand *demand) {
     else if (step->stage->kind == STAGE_NVLINK)
         add_link_inputs(step, demand);
     else if (step->stage->kind == STAGE_PTXAS && job->plan.line_info)
-        demand->dated = dated_sources(step);
+        demand->dated = keys_dated_sources(step);
 }
 
 Demand demand_of_step(const Step *step) {

@@ -212,6 +212,9 @@ bool keys_device_is_loose(const Job *job, const Text *text);
 bool keys_stub_is_loose(const Step *step);
 /* A step's tool and options. */
 Digest keys_context(const Step *step);
+/* The files that a ptxas step's PTX names. Under line information it records their size and mtime.
+ */
+Strs keys_dated_sources(const Step *step);
 Keys keys_of_step(const Step *step);
 Keys keys_of_result(const Job *job, bool verbatim);
 /* Where something may be stored, best first: with and without our seed, if that can reach it. */

@@ -212,20 +212,27 @@ Digest keys_context(const Step *step) {
     return key;
 }
 
-/* Under line information ptxas records the size and mtime of each file that the PTX names. */
-static void add_source_times(const Step *step, Digest *key) {
-    Arena *arena = arena_new();
+Strs keys_dated_sources(const Step *step) {
+    Arena *arena = arena_new(), *kept = step->job->arena;
+    Strs paths = {0};
     Bytes ptx = {0};
     file_read(arena, stage_file(step->stage, ROLE_OTHER, false)->path, &ptx, NULL);
     for (Bytes line; bytes_next_line(&ptx, &line);) {
         const char *open = memchr(line.data, '"', line.len);
-        if (!open || !str_starts(line.data + strspn(line.data, " \t"), ".file"))
-            continue;
-        FileInfo info = file_info(arena_copy(arena, open + 1, strcspn(open + 1, "\"\n")));
+        if (open && str_starts(line.data + strspn(line.data, " \t"), ".file"))
+            VEC_PUSH(kept, &paths, arena_copy(kept, open + 1, strcspn(open + 1, "\"\n")));
+    }
+    arena_free(arena);
+    return paths;
+}
+
+static void add_source_times(const Step *step, Digest *key) {
+    Strs paths = keys_dated_sources(step);
+    VEC_EACH (path, paths) {
+        FileInfo info = file_info(*path);
         digest_add_number(key, info.size);
         digest_add_number(key, (uint64_t)info.mtime);
     }
-    arena_free(arena);
 }
 
 Keys keys_of_step(const Step *step) {
