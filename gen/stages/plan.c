@@ -90,7 +90,7 @@ static void add_file(Parser *parser, Stage *stage, size_t arg, const char *start
         const char *own = str_format(parser->arena, "%s.%zu", file->path, file->stage);
         stage->argv.items[arg] = str_replace(parser->arena, word, file->path, own);
         file->path = own;
-    } else if (output == (made != NULL)) {
+    } else if (output == (made != NULL) || (made && made->stage == file->stage)) {
         decline(parser, "nvcc's plan has a file of unknown origin for %s", tool_name(stage->kind));
     } else if (output) {
         map_put(parser->arena, &parser->outputs, file->path, NULL)->pointer = file;
