@@ -1,21 +1,27 @@
 /* Rung 3. With -lto, cicc stops after its front end and writes the IR that its optimiser would
- * start from. When that IR is the one that an earlier compile had, so is the PTX.
+ * start from. When its fingerprint is the one that an earlier compile had, so is the PTX.
  *
  * A cold build does not probe. It keeps each architecture's preprocessed text, the "basis", and the
  * first edit probes that beside the new text. Each probed IR is then stored as a pointer to cicc's
  * StageRecord, and its basis is dropped. One architecture goes first; if its IR is new, the others
- * compile without probing. So does one whose outline shows an edited kernel. */
+ * compile without probing. So does one whose outline shows an edited kernel.
+ *
+ * Under -olto the real compile would write the same IR for free, but its PTX would then ignore
+ * __restrict__ on local pointers. */
 #include "base/path.h"
+#include "stages/fingerprint.h"
 #include "stages/job_state.h"
 #include "stages/outline.h"
 
 #include <ctype.h>
 
+#define C_OPTION "--gen_device_file_name"
+
 typedef enum { PROBE_NEW, PROBE_BASIS, PROBE_REAL_TEXT, PROBE_KIND_COUNT } ProbeKind;
 
 typedef struct {
     Probe *probe;
-    const char *ir_path, *stub_path;
+    const char *ir_path, *c_path, *stub_path;
     Outcome outcome;
     Digest key; /* of the IR and the context; unset after a failure */
 } Run;
@@ -39,7 +45,8 @@ static bool can_probe(const Step *step) {
     return job->cache && job->session->probe != PROBE_NEVER && step->stage->kind == STAGE_CICC &&
            is_proven(job->plan.version) && !job->plan.device_debug && !job->plan.makes_ir &&
            !step->stage->makes_module_id && stage_file(step->stage, ROLE_MODULE_ID, false) &&
-           stage_file(step->stage, ROLE_STUB, true) && step_preprocessor(step);
+           stage_file(step->stage, ROLE_STUB, true) && stage_value(step->stage, C_OPTION) &&
+           step_preprocessor(step);
 }
 
 /* Until a probe has been timed, all we know is that it costs more than cudafe++, and that the first
@@ -147,6 +154,8 @@ static void launch(Probe *probe, ProbeKind kind, Bytes text, Bytes id) {
             run->stub_path = path;
         else if (file->role == ROLE_OTHER)
             run->ir_path = path;
+        else if (str_eq(command.argv.items[file->arg - 1], C_OPTION))
+            run->c_path = path;
     }
     VEC_PUSH(arena, &command.argv, "-lto");
     run->probe = probe;
@@ -264,11 +273,12 @@ static void on_probed(void *context, const Outcome *outcome) {
     Job *job = step->job;
     run->outcome = *outcome;
     Arena *arena = arena_new();
-    Bytes ir;
-    if (!outcome->status && file_read(arena, run->ir_path, &ir, NULL) && ir.len) {
+    Bytes ir, device_c;
+    if (!outcome->status && file_read(arena, run->ir_path, &ir, NULL) && ir.len && run->c_path &&
+        file_read(arena, run->c_path, &device_c, NULL)) {
         run->key = step->past.context;
         digest_add_str(&run->key, probe->renumbered ? "renumbered IR" : "IR");
-        digest_add(&run->key, digest_of(ir));
+        digest_add(&run->key, fingerprint_of(ir, device_c));
         step->past.probe_nanoseconds = outcome->usage.cpu;
     }
     arena_free(arena);

@@ -138,6 +138,25 @@ need_rung_3() {
     assert_started "probe=2 cicc=2 ptxas=2"
 }
 
+@test "rung 3 sees which local pointer is __restrict__, though the IR does not" {
+    need_rung_3
+    write k.cu <<'EOF'
+__global__ void kernel(const float *a_, const float *b_, float *out) {
+    const float *__restrict__ a = a_;
+    const float *             b = b_;
+    out[0] = a[0] + b[0], out[1] = a[0] * b[0] + a[1] * b[1];
+}
+EOF
+    launch -c k.cu "${ONE[@]}" -o out.o
+    sed -i 's/\*  *b = /*__restrict__ b = /' k.cu
+    like_nvcc -c k.cu "${ONE[@]}"
+    assert_started "probe=2 cicc=1"
+    sed -i '1i struct Extra { int n; }; inline int more() { return Extra{1}.n; }' k.cu
+    echo 'int later() { int n = more(); return [&] { return n; }(); }' >>k.cu
+    like_nvcc -c k.cu "${ONE[@]}"
+    assert_started "probe=1 cicc=0"
+}
+
 @test "rung 3 is tried by itself where cicc is slow, but not after an edit to a kernel" {
     need_rung_3
     unset CUBUILD_PROBE

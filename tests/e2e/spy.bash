@@ -92,7 +92,7 @@ wait_for() {
 
 # statistic NAME: a count from the cache's JSON.
 statistic() {
-    "$CUBUILD" cache stats --json | sed -n "s/^ *\"$1\": \([0-9]*\).*/\1/p"
+    "$CUBUILD" cache stats --json | sed -n "s/^ *\"$1\": \([0-9]*\).*/\1/p" | sed -n 1p
 }
 
 # like_nvcc ARGS...: the launcher gives plain nvcc's out.o, messages and exit status. Under C++14

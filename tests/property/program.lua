@@ -22,6 +22,8 @@ program.knobs = {
   { name = "inlining", values = { "", "__noinline__", "__forceinline__" } },
   { name = "parameter", values = { "", "__grid_constant__" } },
   { name = "pointer", values = { "", "__restrict__" } },
+  { name = "first_local", values = { "            ", "__restrict__" } },
+  { name = "second_local", values = { "__restrict__", "            " } },
   { name = "alignment", values = { "4", "16" } },
   {
     name = "bounds",
@@ -120,14 +122,17 @@ __global__ void BOUNDS kernel(float *@pointer@ out, Block *block, const @paramet
   asm volatile("@assembly@");
   printf("@device_string@ %d %s\n", @position@, file());
 }
-namespace { __global__ void hidden(int *out) { *out = table[0]; } }
+namespace { __global__ void hidden(int *out, const int *a_, const int *b_) {
+  const int *@first_local@ a = a_, *@second_local@ b = b_;
+  out[0] = table[0] + a[0] + b[0], out[1] = a[0] * b[0] + a[1] * b[1];
+} }
 @linkage@ __attribute__((used)) const char *run(int n) {
   @host_warning@
 #ifndef __CUDA_ARCH__
   n += @host_pass_only@;
 #endif
   kernel<@instance@><<<@launch@>>>(nullptr, nullptr, Pair{});
-  hidden<<<1, 1>>>(nullptr);
+  hidden<<<1, 1>>>(nullptr, nullptr, nullptr);
   printf("@host_string@ %d\n", @host_code@);
   return R"raw(first@raw_string@last)raw";
 }

@@ -1,0 +1,11 @@
+/* What a probe says of the device code. Equal fingerprints under equal flags mean equal PTX. */
+#ifndef CUBUILD_STAGES_FINGERPRINT_H
+#define CUBUILD_STAGES_FINGERPRINT_H
+
+#include "base/digest.h"
+
+/* Of cicc's IR, and of the C that it writes for --gen_device_file_name. Neither is enough: the IR
+ * does not say which local pointers are __restrict__, and the C lacks several kernel attributes. */
+Digest fingerprint_of(Bytes ir, Bytes device_c);
+
+#endif
