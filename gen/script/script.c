@@ -5,6 +5,9 @@
 #include "script/native.h"
 
 #include <lualib.h>
+#include <malloc.h>
+
+enum { GC_PAUSE_PERCENT = 400 };
 
 typedef struct {
     const char *module;
@@ -87,6 +90,10 @@ static void push_request(lua_State *lua, const Request *request) {
 
 static int run_protected(lua_State *lua) {
     Call *call = lua_touserdata(lua, 1);
+    /* Most of a large project's heap lives to the end, so collecting it often is wasted. glibc's
+     * fast bins make each large allocation sort out all the small blocks freed since the last. */
+    lua_gc(lua, LUA_GCINC, GC_PAUSE_PERCENT, 0, 0);
+    mallopt(M_MXFAST, 0);
     open_libraries(lua);
     lua_getglobal(lua, "require");
     lua_pushstring(lua, call->module);

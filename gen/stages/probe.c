@@ -49,13 +49,13 @@ static bool can_probe(const Step *step) {
            step_preprocessor(step);
 }
 
-/* Until a probe has been timed, all we know is that it costs more than cudafe++, and that the first
- * edit pays for two. */
+/* Until a probe has been timed, all we know is that it costs about as much as cudafe++, and that
+ * the first edit pays for two. Later edits pay for one, so breaking even is enough. */
 static bool pays(const Step *step, const Past *past) {
     int64_t threshold = past->probe_nanoseconds * 3 / 2;
     VEC_EACH (other, step->job->steps)
         if (other->stage->kind == STAGE_CUDAFE && !past->probe_nanoseconds)
-            threshold = other->past.nanoseconds * 5 / 2;
+            threshold = other->past.nanoseconds * 2;
     return step->job->session->probe == PROBE_ALWAYS || past->nanoseconds > threshold;
 }
 
