@@ -204,7 +204,7 @@ local function target_table(pick, facts)
   if ratios[1] then
     text = text .. ("A launcher miss costs %s to %s of plain nvcc's %s CPU seconds in %d pairs. "):format(
       shown(ratios[1]), shown(ratios[#ratios]), shown(median(plain)), #ratios)
-      .. ("cubuild's own process takes %s of them.\n"):format(shown(median(shares)))
+      .. ("cubuild's own process takes %.1f%% of that, with an empty cache.\n"):format(100 * median(shares))
   end
   return text
 end
