@@ -134,6 +134,24 @@ static char *reserve(Buf *buf, size_t more) {
     return buf->data + buf->len;
 }
 
+size_t bytes_first_character(Bytes text, uint32_t *code) {
+    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *byte = (const unsigned char *)text.data;
+    *code = 0;
+    if (!text.len || *byte >= 0xF8)
+        return 0;
+    size_t len = *byte < 0x80 ? 1 : *byte < 0xC0 ? 0 : *byte < 0xE0 ? 2 : *byte < 0xF0 ? 3 : 4;
+    if (!len || len > text.len)
+        return 0;
+    *code = len == 1 ? *byte : *byte & (0x7FU >> len);
+    for (size_t i = 1; i < len; i++) {
+        if ((byte[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (byte[i] & 0x3F);
+    }
+    return *code >= LEAST[len] && *code <= 0x10FFFF && (*code < 0xD800 || *code > 0xDFFF) ? len : 0;
+}
+
 Buf buf_new(Arena *arena) {
     Buf buf = {.arena = arena};
     reserve(&buf, 31);

@@ -55,6 +55,9 @@ bool bytes_eq(Bytes a, Bytes b);
 bool bytes_contain(Bytes bytes, const char *text);
 /* Takes the first line off `rest`, with its newline. False when nothing is left. */
 bool bytes_next_line(Bytes *rest, Bytes *line);
+/* Decodes the UTF-8 character that `text` starts with. Returns its length, or 0 if it is malformed.
+ */
+size_t bytes_first_character(Bytes text, uint32_t *code);
 
 Buf buf_new(Arena *arena);
 void buf_add(Buf *buf, const void *data, size_t len);

@@ -4,24 +4,14 @@
 
 /* The length of the character at `text`, or 0 when it is not to be shown. */
 static size_t harmless_length(const char *text) {
-    static const uint32_t LEAST[] = {0, ' ', 0xA0, 0x800, 0x10000};
-    static const uint32_t BARRED[][2] = {{0x7F, 0x7F},     {0x200E, 0x200F},
-                                         {0x2028, 0x202E}, {0x2066, 0x2069},
-                                         {0xD800, 0xDFFF}, {0x110000, UINT32_MAX}};
-    const unsigned char *byte = (const unsigned char *)text;
-    size_t len = *byte < 0x80 ? 1 : (size_t)__builtin_clz(~((unsigned)*byte << 24));
-    if (*byte >= 0x80 && (len < 2 || len > 4))
-        return 0;
-    uint32_t code = len == 1 ? *byte : *byte & (0x7FU >> len);
-    for (size_t i = 1; i < len; i++) {
-        if ((byte[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (byte[i] & 0x3F);
-    }
+    static const uint32_t BARRED[][2] = {
+        {0, 0x1F}, {0x7F, 0x9F}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}};
+    uint32_t code;
+    size_t len = bytes_first_character((Bytes){text, strnlen(text, 4)}, &code);
     for (size_t i = 0; i < COUNT(BARRED); i++)
         if (code >= BARRED[i][0] && code <= BARRED[i][1])
             return 0;
-    return code >= LEAST[len] ? len : 0;
+    return len;
 }
 
 const char *shown(Arena *arena, const char *text) {

@@ -11,20 +11,9 @@ enum { MAX_OUTPUT_BYTES = 256 << 10 };
 
 /* The length of the UTF-8 character at the start of `text`, or 0 when XML cannot hold it. */
 static size_t legal_character(Bytes text) {
-    static const uint32_t LEAST[] = {0, ' ', 0x80, 0x800, 0x10000};
-    const unsigned char *byte = (const unsigned char *)text.data;
-    size_t len = *byte < 0x80 ? 1 : *byte < 0xC0 ? 0 : *byte < 0xE0 ? 2 : *byte < 0xF0 ? 3 : 4;
-    if (!len || len > text.len || *byte >= 0xF8)
-        return 0;
-    uint32_t code = len == 1 ? *byte : *byte & (0x7FU >> len);
-    for (size_t i = 1; i < len; i++) {
-        if ((byte[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (byte[i] & 0x3F);
-    }
-    bool legal = code >= LEAST[len] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) &&
-                 code != 0xFFFE && code != 0xFFFF;
-    return legal ? len : 0;
+    uint32_t code;
+    size_t len = bytes_first_character(text, &code);
+    return code >= ' ' && code != 0xFFFE && code != 0xFFFF ? len : 0;
 }
 
 static void put_text(Buf *xml, Bytes text, bool in_attribute) {
