@@ -152,7 +152,8 @@ static Requirements requirements_of(const Step *step, const Stage *stage) {
                                  .heavy = stage->is_heavy,
                                  .label = label,
                                  .tools = stage->toolkit_files,
-                                 .found = stage->other_files};
+                                 .found = stage->other_files,
+                                 .threads = stage->threads};
     VEC_EACH (file, stage->inputs)
         VEC_PUSH(with->arena, &requirements.inputs, file->path);
     VEC_EACH (file, stage->outputs)
@@ -589,8 +590,8 @@ static void take_outcome(Step *step) {
     Stage again;
     if (!outcome.status)
         peaks_note(with->peaks, stage->label, outcome.usage.peak_memory);
-    if (!outcome.status && stage->amend && !step->is_amended &&
-        stage->amend(with->arena, stage, &again)) {
+    if (outcome.status != STATUS_CANCELLED && stage->amend && !step->is_amended &&
+        stage->amend(with->arena, stage, &outcome, &again)) {
         step->is_amended = true;
         submit(step, &step->own, again);
         return;

@@ -4,7 +4,7 @@
 #define CUBUILD_PLAN_STAGE_H
 
 #include "deps/trace.h"
-#include "os/loop.h"
+#include "pool/pool.h"
 
 typedef enum {
     FILE_PLAIN,
@@ -48,6 +48,7 @@ struct Stage {
     Command command;
     StageFiles inputs, outputs; /* the intermediate files, all of them */
     Estimate estimate;
+    Threads threads;
 
     /* Its key is made of these, and of its inputs. */
     const char *key_version; /* NULL when its outputs are not worth storing */
@@ -72,8 +73,8 @@ struct Stage {
     Strs (*dated_files)(Arena *arena, const Stage *stage);
     /* Called just before it runs. */
     void (*prepare)(Arena *arena, const Stage *stage);
-    /* Called after it has succeeded. True when `again` must run to correct its outputs. */
-    bool (*amend)(Arena *arena, const Stage *stage, Stage *again);
+    /* Called once after it has run. True when `again` must run, and count in its place. */
+    bool (*amend)(Arena *arena, const Stage *stage, const Outcome *outcome, Stage *again);
     const void *detail; /* the driver's own */
 };
 

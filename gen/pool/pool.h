@@ -22,6 +22,11 @@ typedef struct {
     const char *state_folder; /* of the build folder; NULL for a launcher */
 } PoolOptions;
 
+/* A task holds one slot for each of its threads. */
+typedef struct {
+    int count; /* that its command asks for; 0 means one */
+} Threads;
+
 typedef struct {
     int64_t priority;    /* the time from the task's start to the end of the build */
     int64_t nanoseconds; /* how long the task is expected to take, or 0 */
@@ -35,6 +40,7 @@ typedef struct {
     Strs tools; /* the parts of the toolkit that the task uses, besides its program */
     Strs found; /* other files that the task reads or looks for */
     Strs dated; /* files whose size and mtime the task records */
+    Threads threads;
 } Requirements;
 
 /* Returns NULL when an option or a variable is wrong. The pool stops by itself on a signal. */

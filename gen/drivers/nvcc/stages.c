@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "drivers/nvcc/link_inputs.h"
 #include "drivers/nvcc/probe.h"
+#include "drivers/nvcc/threads.h"
 #include "drivers/nvcc/tool_options.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -139,13 +140,14 @@ static void rename_stub(Arena *arena, const Stage *stage) {
 
 /* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
  * id. This puts our seed there, and has the front end run again with that id. */
-static bool seed_module_id(Arena *arena, const Stage *stage, Stage *again) {
+static bool seed_module_id(Arena *arena, const Stage *stage, const Outcome *outcome, Stage *again) {
     const NvccCompile *compile = stage->detail;
     const StageFile *file = stage_file(stage->outputs, FILE_ID);
     Bytes id;
     const char *pid = file_read(arena, file->path, &id, NULL) ? strrchr(id.data, '_') : NULL;
-    if (!pid || pid - id.data < 10 || !pid[1] || pid[1 + strspn(pid + 1, "0123456789")] ||
-        pid[-9] != '_' || strspn(pid - 8, "0123456789abcdef") != 8)
+    if (outcome->status || !pid || pid - id.data < 10 || !pid[1] ||
+        pid[1 + strspn(pid + 1, "0123456789")] || pid[-9] != '_' ||
+        strspn(pid - 8, "0123456789abcdef") != 8)
         return false;
     const char *seeded =
         str_format(arena, "%.*s_%08x", (int)(pid - 9 - id.data), id.data, compile->request->seed);
@@ -253,6 +255,7 @@ static Stage stage_of(const NvccCompile *compile, const Plan *plan, const ToolRu
     } else if (run->kind == TOOL_HOST) {
         describe_host(compile, plan, &stage);
     }
+    threads_describe(compile, run, &stage);
     return stage;
 }
 
