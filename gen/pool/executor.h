@@ -44,7 +44,7 @@ typedef struct {
     bool stalled;     /* none is running */
     bool stopped;     /* none will start again, so none should be evicted */
     Lack lack;        /* what the queued tasks wait for; the local executor's answer counts first */
-    int milliseconds; /* the time within which the other executors must be polled */
+    int milliseconds; /* the time within which the wait must end, or INT_MAX */
 } Wait;
 
 /* An executor embeds this as its first member. Only `wait` and `close` may block. */
@@ -68,6 +68,10 @@ struct Executor {
     /* These are only for the local one, which owns the event loop and so the passing of time. */
     void (*wait)(Executor *executor, const Wait *wait);
     Loop *(*loop)(Executor *executor);
+    /* Ends a task early, if it still runs here. `poll` reports it as usual. */
+    void (*kill)(Executor *executor, const Task *task);
+    /* How many slots could be taken now. */
+    int (*free_slots)(Executor *executor);
 };
 
 /* Every executor is opened, and `chosen` says whether --executor names it. One that takes no part

@@ -12,6 +12,7 @@ typedef struct {
     void *context;
     unsigned declined_by;   /* one bit for each lane */
     uint64_t jumped_memory; /* while it runs, its part of its lane's `jumped_memory` */
+    bool started, cancelled;
 } Entry;
 
 /* An executor and the tasks that wait for it. */
@@ -24,15 +25,17 @@ typedef struct {
 struct Pool {
     Arena *arena;
     VEC(Lane) lanes;
-    Executor *local; /* that of the last lane */
+    Executor *local;      /* that of the last lane */
+    VEC(Entry *) dropped; /* cancelled in the queue, and not yet reported */
     size_t submitted;
-    int running, held, signal;
+    int running, held, signal, poll_milliseconds;
     bool stopped;
 };
 
 Pool *pool_new(Arena *arena, Executor *const *executors, size_t count) {
     Pool *pool = ARENA_NEW(arena, Pool);
     pool->arena = arena;
+    pool->poll_milliseconds = INT_MAX;
     for (size_t i = 0; i < count; i++) {
         pool->local = executors[i];
         VEC_PUSH(arena, &pool->lanes, (Lane){.executor = executors[i]});
@@ -54,6 +57,12 @@ int pool_limit(const Pool *pool) {
 
 int pool_running(const Pool *pool) {
     return pool->running;
+}
+
+int pool_idle(const Pool *pool) {
+    int idle = pool->local->free_slots(pool->local);
+    idle -= (int)pool->lanes.items[pool->lanes.len - 1].queue.len;
+    return idle > 0 ? idle : 0;
 }
 
 size_t pool_width(const Pool *pool) {
@@ -81,6 +90,11 @@ void pool_hold(Pool *pool, int change) {
     pool->held += change;
 }
 
+void pool_poll_within(Pool *pool, int milliseconds) {
+    if (milliseconds < pool->poll_milliseconds)
+        pool->poll_milliseconds = milliseconds > 0 ? milliseconds : 0;
+}
+
 void pool_stop(Pool *pool) {
     pool->stopped = true;
 }
@@ -103,6 +117,7 @@ static void enqueue(Pool *pool, Entry *entry) {
                                              !lane->executor->wants(lane->executor, &entry->task)))
         lane++;
     size_t len = lane->queue.len, at = 0;
+    entry->started = false;
     VEC_PUSH(pool->arena, &lane->queue, entry);
     Entry **queue = lane->queue.items;
     for (size_t end = len; at < end;) {
@@ -156,6 +171,20 @@ bool pool_withdraw(Pool *pool, Task *task) {
     return false;
 }
 
+void pool_cancel(Pool *pool, Task *task) {
+    Entry *entry = (Entry *)task;
+    if (pool_withdraw(pool, task))
+        VEC_PUSH(pool->arena, &pool->dropped, entry);
+    else if (!entry->cancelled)
+        pool->local->kill(pool->local, task);
+    entry->cancelled = true;
+}
+
+bool pool_has_started(const Pool *pool, const Task *task) {
+    (void)pool;
+    return ((const Entry *)task)->started;
+}
+
 static Lack offer(Pool *pool, Lane *lane, size_t at) {
     Entry *entry = lane->queue.items[at];
     entry->task.jumps = at + 1 < lane->queue.len;
@@ -163,6 +192,7 @@ static Lack offer(Pool *pool, Lane *lane, size_t at) {
     if (lack)
         return lack;
     dequeue(lane, at);
+    entry->started = true;
     entry->jumped_memory = entry->task.jumps ? entry->task.requirements.memory : 0;
     lane->jumped_memory += entry->jumped_memory;
     pool->running++;
@@ -222,7 +252,7 @@ static void finish(Pool *pool, Lane *lane, const Result *result) {
     uint64_t memory = memory_for_retry(result);
     pool->running--;
     lane->jumped_memory -= entry->jumped_memory;
-    if (pool->signal) {
+    if (pool->signal || entry->cancelled) {
         cancel(entry);
     } else if (result->kind != RESULT_RAN) {
         entry->declined_by |= result->kind == RESULT_DECLINED ? lane_bit(pool, lane) : 0;
@@ -241,7 +271,7 @@ static bool has_tasks(const Pool *pool) {
     VEC_EACH (lane, pool->lanes)
         if (lane->queue.len)
             return true;
-    return pool->running > 0;
+    return pool->running > 0 || pool->dropped.len;
 }
 
 /* Returns what the first task that stays in the queue lacks. */
@@ -260,7 +290,8 @@ void pool_start_tasks(Pool *pool) {
 
 bool pool_step(Pool *pool, bool wait) {
     bool was_busy = has_tasks(pool) || pool->held;
-    Wait next = {.milliseconds = INT_MAX};
+    Wait next = {.milliseconds = pool->poll_milliseconds};
+    pool->poll_milliseconds = INT_MAX;
     VEC_EACH (lane, pool->lanes) {
         Executor *executor = lane->executor;
         if (!pool->stopped && executor->update && executor->update(executor, lane->queue.len > 0))
@@ -268,8 +299,10 @@ bool pool_step(Pool *pool, bool wait) {
         if (executor->poll_milliseconds && executor->poll_milliseconds < next.milliseconds)
             next.milliseconds = executor->poll_milliseconds;
     }
+    /* After a cancellation the caller may have more to do, so this step does not block. */
+    for (; pool->dropped.len; wait = false)
+        cancel(pool->dropped.items[--pool->dropped.len]);
     VEC_EACH (lane, pool->lanes) {
-        /* After a cancellation the caller may have more to do, so this step does not block. */
         for (; pool->stopped && lane->queue.len; wait = false)
             cancel(dequeue(lane, lane->queue.len - 1));
         Lack lack = start_in_lane(pool, lane);
@@ -278,7 +311,7 @@ bool pool_step(Pool *pool, bool wait) {
     next.has_tasks = has_tasks(pool);
     next.stalled = !pool->running;
     next.stopped = pool->stopped;
-    next.block = wait && (next.has_tasks || pool->held);
+    next.block = wait && !pool->dropped.len && (next.has_tasks || pool->held);
     pool->local->wait(pool->local, &next);
     VEC_EACH (lane, pool->lanes)
         for (Result result; lane->executor->poll(lane->executor, &result);)

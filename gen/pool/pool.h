@@ -9,7 +9,7 @@
 typedef struct Pool Pool;
 typedef struct Task Task;
 
-/* The status of a task that was dropped or killed because the pool stopped. */
+/* The status of a task that was dropped or killed by pool_cancel or because the pool stopped. */
 enum { STATUS_CANCELLED = -1 };
 
 /* The command-line options. An environment variable stands in for each that is 0 or NULL. */
@@ -49,6 +49,9 @@ void pool_free(Pool *pool);
 /* How many tasks can run at once, and how many do. Both count those on other machines too. */
 int pool_limit(const Pool *pool);
 int pool_running(const Pool *pool);
+/* The local slots that neither run a task nor are spoken for by a queued one, as far as this
+ * process can tell. */
+int pool_idle(const Pool *pool);
 /* How many jobs a caller should keep open, so that the pool has tasks to choose from. */
 size_t pool_width(const Pool *pool);
 /* The signal that stopped the pool, or 0. */
@@ -65,9 +68,17 @@ Task *pool_submit(Pool *pool, Arena *arena, Command command, Requirements requir
                   ProcessDone *done, void *context);
 /* Drops the task if it has not started. Then `done` is never called, and this returns true. */
 bool pool_withdraw(Pool *pool, Task *task);
+/* Drops a queued task, or kills one that runs here, with its descendants. One that runs elsewhere
+ * runs to its end. Either way pool_step then calls `done` with STATUS_CANCELLED, and nothing is
+ * retried. This does nothing to a task whose `done` has been called. */
+void pool_cancel(Pool *pool, Task *task);
+/* Whether the task runs or has run. False while it is queued, even for another attempt. */
+bool pool_has_started(const Pool *pool, const Task *task);
 /* Makes the pool cancel tasks instead of starting them. Running tasks may finish. */
 void pool_stop(Pool *pool);
 
+/* Makes the next pool_step return within this time, even if nothing has ended. */
+void pool_poll_within(Pool *pool, int milliseconds);
 /* Starts the tasks that can start, and calls no `done`. */
 void pool_start_tasks(Pool *pool);
 /* Starts the tasks that can start, and handles the events that have happened. With `wait`, it first

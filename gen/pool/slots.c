@@ -8,6 +8,7 @@
 #include "os/scratch.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,17 +56,20 @@ static int open_bell(const char *path) {
     return fifo ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
 }
 
+static void find_locks(Slots *slots) {
+    const char *folder = slots->wants_locks ? scratch_user_folder(slots->arena) : NULL;
+    slots->wants_locks = false;
+    if (!folder)
+        return;
+    for (int i = 0; i < slots->limit; i++)
+        VEC_PUSH(slots->arena, &slots->lock_paths,
+                 str_format(slots->arena, "%s/slot-%d", folder, i));
+    slots->bell = open_bell(str_format(slots->arena, "%s/slot-bell", folder));
+}
+
 /* Where locks are not available at all, this succeeds, and only our own count limits us. */
 static bool try_lock(Slots *slots, Slot *slot) {
-    if (slots->wants_locks) {
-        slots->wants_locks = false;
-        const char *folder = scratch_user_folder(slots->arena);
-        for (int i = 0; folder && i < slots->limit; i++)
-            VEC_PUSH(slots->arena, &slots->lock_paths,
-                     str_format(slots->arena, "%s/slot-%d", folder, i));
-        if (folder)
-            slots->bell = open_bell(str_format(slots->arena, "%s/slot-bell", folder));
-    }
+    find_locks(slots);
     /* The bell is emptied before the locks are tried, so a slot freed later rings it again. */
     char rings[4096];
     bool rang = slots->bell >= 0 && read(slots->bell, rings, sizeof rings) > 0;
@@ -110,6 +114,22 @@ void slots_release(Slots *slots, Slot slot) {
         jobserver_give(&slots->server, slot.token);
     else if (slot.kind == SLOT_LOCK)
         lock_release(slot.lock);
+}
+
+int slots_count_free(Slots *slots) {
+    int ours = slots->limit - slots->used, shared = 0;
+    if (slots->server.fd >= 0) {
+        ioctl(slots->server.fd, FIONREAD, &shared);
+        shared += !slots->own_token_used;
+        return shared < ours ? shared : ours;
+    }
+    find_locks(slots);
+    for (size_t i = 0; i < slots->lock_paths.len && shared < ours; i++) {
+        int lock = lock_try(slots->lock_paths.items[i], NULL);
+        shared += lock != LOCK_BUSY;
+        lock_release(lock);
+    }
+    return slots->lock_paths.len ? shared : ours;
 }
 
 void slots_renew(Slot slot) {

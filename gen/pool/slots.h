@@ -33,6 +33,8 @@ bool slots_for_launcher(Arena *arena, Slots *slots, Error *err);
 /* Never blocks. */
 bool slots_try_acquire(Slots *slots, Slot *slot);
 void slots_release(Slots *slots, Slot slot);
+/* How many could be taken now. */
+int slots_count_free(Slots *slots);
 /* Shows other processes that the slot's holder is at work. */
 void slots_renew(Slot slot);
 /* Whether any process took or renewed one of the shared locks in the last `seconds`. */

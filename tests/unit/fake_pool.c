@@ -49,6 +49,11 @@ static void fake_wait(Executor *executor, const Wait *wait) {
     Fake *fake = (Fake *)executor;
     fake->due = fake->running && !fake->started;
     fake->started = false;
+    int64_t deadline = clock_now() + wait->milliseconds * MILLISECOND;
+    if (fake->due && deadline < fake->running->ends) {
+        fake->due = false;
+        clock_freeze(deadline);
+    }
     if (fake->due)
         clock_freeze(fake->running->ends);
     if (fake->loop)
@@ -65,6 +70,26 @@ static bool fake_poll(Executor *executor, Result *result) {
     fake->used--;
     budget_update(&fake->budget, fake->budget.reserved - result->task->requirements.memory, 0);
     return true;
+}
+
+static void fake_kill(Executor *executor, const Task *task) {
+    Fake *fake = (Fake *)executor;
+    FakeChild **place = &fake->running;
+    while (*place && (*place)->result.task != task)
+        place = &(*place)->next;
+    FakeChild *child = *place;
+    if (!child)
+        return;
+    *place = child->next;
+    child->result.outcome.status = STATUS_SIGNAL + 9;
+    child->ends = clock_now();
+    child->next = fake->running;
+    fake->running = child;
+}
+
+static int fake_free_slots(Executor *executor) {
+    const Fake *fake = (const Fake *)executor;
+    return fake->slots - fake->used;
 }
 
 static Capacity fake_capacity(const Executor *executor) {
@@ -89,7 +114,7 @@ static void fake_close(Executor *executor) {
 Executor *fake_executor_new(Arena *arena, int slots, uint64_t memory, FakeRun *run, void *context) {
     Fake *fake = ARENA_NEW(arena, Fake);
     *fake = (Fake){{fake_try_start, fake_poll, fake_capacity, fake_close, .wait = fake_wait,
-                    .loop = fake_loop},
+                    .loop = fake_loop, .kill = fake_kill, .free_slots = fake_free_slots},
                    slots,
                    /* A budget that counts as opened never makes its lock file. */
                    .budget = {arena, memory, memory, .opened = true, .ledger.fd = -1},

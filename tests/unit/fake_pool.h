@@ -1,7 +1,8 @@
 /* The real pool over a fake executor and a fake clock. No process starts and nothing sleeps.
  *
  * A pool_step that starts no task moves the clock to the end of the next task, and calls that
- * task's `done`. Until pool_free, clock_now gives this clock's time. */
+ * task's `done`, or only as far as pool_poll_within allows. Until pool_free, clock_now gives this
+ * clock's time. */
 #ifndef CUBUILD_TESTS_FAKE_POOL_H
 #define CUBUILD_TESTS_FAKE_POOL_H
 

@@ -20,7 +20,8 @@ typedef struct {
     /* If set, the task is heavy, and this has a letter for each answer of the remote executor: it
      * ran (o), it is given back for a retry (r), or it is declined (d). */
     const char *remote;
-    /* What its `done` does: "stop", "interrupt", "offline", "online", "submit X", "withdraw X". */
+    /* What its `done` does: "stop", "interrupt", "offline", "online", "submit X", "withdraw X",
+     * "cancel X". */
     const char *then;
     bool later; /* only another task's "submit" submits it */
 } Spec;
@@ -99,6 +100,13 @@ static const Row ROWS[] = {
     {"a task in the remote queue can be withdrawn", 1, 0,
      {{2, 1, .remote = "o", .then = "withdraw b"}, {1, 1, .remote = "o"}}, "a^ a=0 -b"},
 
+    {"a cancelled task leaves the queue", 1, 0, {{3, 1, .then = "cancel b"}, {2, 1}, {1, 1}},
+     "a@0 a=0 b=-1 c@1 c=0"},
+    {"a cancelled task is killed, and not retried", 2, 100,
+     {{4, 1, .then = "cancel b"}, {3, 9, 10}, {2, 5}, {1, 1}}, "a@0 b@0 a=0 c@1 b=-1 d@1 d=0 c=0"},
+    {"cancelling a finished task does nothing", 1, 0, {{2, 1}, {1, 1, .then = "cancel a"}},
+     "a@0 a=0 b@1 b=0"},
+
     {"stopping cancels the queue and lets running tasks finish", 2, 0,
      {{4, 1, .then = "stop"}, {3, 5}, {2, 1}, {1, 1}}, "a@0 b@0 a=0 c=-1 d=-1 b=0"},
     {"a task submitted after the stop is cancelled", 2, 0,
@@ -175,6 +183,8 @@ static void on_done(void *context, const Outcome *outcome) {
         scene.online = str_eq(then, "online");
     else if ((name = str_after(then, "submit ")))
         submit(*name - 'a');
+    else if ((name = str_after(then, "cancel ")))
+        pool_cancel(scene.pool, scene.tasks[*name - 'a']);
     else if ((name = str_after(then, "withdraw ")))
         LOG("%c%s", pool_withdraw(scene.pool, scene.tasks[*name - 'a']) ? '-' : '!', name);
 }
@@ -280,6 +290,24 @@ TEST(an_outcome_arrives_in_a_later_step_with_its_times) {
     pool_free(pool);
 }
 
+TEST(a_caller_can_watch_a_task_that_has_not_ended) {
+    Pool *pool = fake_pool_open(arena, 3, say_hello, NULL);
+    Outcome outcome = {.status = 99};
+    Task *task = pool_submit(pool, arena, (Command){0}, (Requirements){0}, keep_outcome, &outcome);
+    assert_int_equal(pool_idle(pool), 2);
+    assert_false(pool_has_started(pool, task));
+    pool_step(pool, true);
+    assert_int_equal(pool_idle(pool), 2);
+    assert_true(pool_has_started(pool, task));
+    pool_poll_within(pool, 0);
+    pool_step(pool, true);
+    assert_int_equal(outcome.status, 99);
+    pool_step(pool, true);
+    assert_int_equal(outcome.status, 0);
+    assert_int_equal(pool_idle(pool), 3);
+    pool_free(pool);
+}
+
 static void let_go(void *pool) {
     pool_hold(pool, -1);
 }
@@ -294,11 +322,12 @@ TEST(a_held_pool_runs_its_loop_until_it_is_let_go) {
 }
 
 int main(void) {
-    struct CMUnitTest tests[2 + COUNT(ROWS)] = {
+    struct CMUnitTest tests[3 + COUNT(ROWS)] = {
+        ENTRY(a_caller_can_watch_a_task_that_has_not_ended),
         ENTRY(an_outcome_arrives_in_a_later_step_with_its_times),
         ENTRY(a_held_pool_runs_its_loop_until_it_is_let_go)};
     for (size_t i = 0; i < COUNT(ROWS); i++)
-        tests[2 + i] = (struct CMUnitTest){ROWS[i].name, check_row, unit_setup, unit_teardown,
+        tests[3 + i] = (struct CMUnitTest){ROWS[i].name, check_row, unit_setup, unit_teardown,
                                            (void *)&ROWS[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

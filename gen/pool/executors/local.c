@@ -9,6 +9,7 @@
 #include "pool/slots.h"
 #include "pool/stall.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -163,6 +164,16 @@ static bool local_poll(Executor *executor, Result *result) {
     return true;
 }
 
+static void local_kill(Executor *executor, const Task *task) {
+    for (const Child *child = ((Local *)executor)->running; child; child = child->next)
+        if (child->task == task && child->pid)
+            family_kill(child->pid);
+}
+
+static int local_free_slots(Executor *executor) {
+    return slots_count_free(&((Local *)executor)->slots);
+}
+
 static Capacity local_capacity(const Executor *executor) {
     const Local *local = (const Local *)executor;
     return (Capacity){local->slots.limit, .memory = local->budget.limit};
@@ -207,7 +218,7 @@ static void local_wait(Executor *executor, const Wait *wait) {
     Local *local = (Local *)executor;
     slots_announce(&local->slots);
     explain_stall(local, wait->stalled ? wait->lack : LACKS_NOTHING);
-    if (wait->has_tasks)
+    if (wait->has_tasks || (wait->block && wait->milliseconds < INT_MAX))
         set_alarm(local, wait);
     else
         loop_cancel_wake(local->loop);
@@ -234,8 +245,9 @@ bool local_open(Arena *arena, const PoolOptions *options, bool chosen, Executor 
                             : slots_for_runner(arena, options->jobs, &local->slots, err)) ||
         !budget_open(arena, options->max_memory, &local->budget, err))
         return false;
-    local->executor = (Executor){local_try_start, local_poll,         local_capacity,
-                                 local_close,     .wait = local_wait, .loop = local_loop};
+    local->executor = (Executor){
+        local_try_start,    local_poll,         local_capacity,     local_close,
+        .wait = local_wait, .loop = local_loop, .kill = local_kill, .free_slots = local_free_slots};
     local->measured_at = clock_now();
     local->loop = loop_new();
     *opened = &local->executor;
