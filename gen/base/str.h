@@ -51,6 +51,11 @@ static inline Bytes bytes_of(const char *text) {
     return (Bytes){text, strlen(text)};
 }
 
+/* The copy has a zero byte after it. */
+static inline Bytes bytes_copy(Arena *arena, Bytes bytes) {
+    return (Bytes){arena_copy(arena, bytes.data, bytes.len), bytes.len};
+}
+
 bool bytes_eq(Bytes a, Bytes b);
 bool bytes_contain(Bytes bytes, const char *text);
 /* Takes the first line off `rest`, with its newline. False when nothing is left. */

@@ -4,6 +4,7 @@
 #include "engine/job.h"
 
 #include "base/path.h"
+#include "engine/bare_text.h"
 #include "engine/inquiry.h"
 #include "engine/results.h"
 #include "engine/steps.h"
@@ -13,6 +14,8 @@
 
 #include <unistd.h>
 
+#define TRIAL_PRIORITY (3600 * SECOND)
+
 typedef enum {
     JOB_NEW,
     JOB_CHOOSING, /* the ladder has its next move */
@@ -20,6 +23,8 @@ typedef enum {
     JOB_QUEUED,   /* enough other jobs are compiling */
     JOB_PLANNING,
     JOB_PREPROCESSING,
+    JOB_AWAITING_VERDICT, /* another job is checking the same new prototypes */
+    JOB_ON_TRIAL,         /* this one is */
     JOB_RUNNING,
     JOB_CHECKING, /* it has its output, which CUBUILD_VERIFY may compare with a fresh one */
     JOB_ENDED,
@@ -28,8 +33,8 @@ typedef enum {
 
 typedef enum {
     PURPOSE_USUAL,
-    PURPOSE_EXACT_LINES, /* again, since a message quoted a stub with old line numbers */
-    PURPOSE_CHECK        /* with no reuse, and only to hand the output to another job */
+    PURPOSE_PLAIN, /* again, since its messages may not have been the compiler's own */
+    PURPOSE_CHECK  /* with no reuse, and only to hand the output to another job */
 } Purpose;
 
 typedef struct {
@@ -51,7 +56,10 @@ typedef struct {
     Keys keys;
     Digest sizes; /* that are in those keys */
     Found found;
-    bool is_finding;
+    Attempt *attempt; /* where the answer to the look-up under way goes; or NULL */
+    BareText bare;
+    Steps *trial;
+    Peaks trial_peaks;
 
     bool is_admitted;
     Inquiry *inquiry;
@@ -78,14 +86,14 @@ static void post_new_job(Session *session, const JobSpec *spec, Purpose purpose)
                  .event = {session->events, advance, .context = job},
                  .request = {arena, &session->site, spec->argv,
                              .from_description = spec->caller != FOR_LAUNCHER,
-                             .keep_open = session->keep_open,
-                             .exact_lines = purpose == PURPOSE_EXACT_LINES},
+                             .keep_open = session->keep_open},
                  .results = {arena, .needs_mtimes = session->verify},
                  .visit.arena = arena,
                  .trace = {&session->site, arena, .since = clock_file_time()},
                  .result.timeline.arena = arena};
     if (session->store.cache && purpose != PURPOSE_CHECK && !spec->only_plans)
         job->results.store = &session->store;
+    job->request.is_plain = purpose != PURPOSE_USUAL || !job->results.store;
     event_post(&job->event);
 }
 
@@ -149,15 +157,15 @@ static Digest take_by_text(void *context) {
 
 static void on_found(void *context, bool found) {
     Job *job = context;
-    *(job->facts.plan ? &job->facts.by_text : &job->facts.by_content) = found ? FOUND : MISSED;
-    job->is_finding = false;
+    *job->attempt = found ? FOUND : MISSED;
+    job->attempt = NULL;
     event_post(&job->event);
 }
 
-static JobState find(Job *job, Query query) {
+static JobState find(Job *job, Attempt *attempt, Query query) {
     query.done = on_found;
     query.context = job;
-    job->is_finding = true;
+    job->attempt = attempt;
     store_find(job->results.store, &job->visit, query);
     return JOB_FINDING;
 }
@@ -168,7 +176,7 @@ static JobState find_by_content(Job *job) {
     job->manifest = keys_of_manifest(job->command, source.digest);
     Query query = {take_by_content, .conditions = job->results.conditions};
     VEC_PUSH(job->arena, &query.wants, (Want){RECORD_MANIFEST, .key = job->manifest});
-    return find(job, query);
+    return find(job, &job->facts.by_content, query);
 }
 
 /* Unset unless the output records them. */
@@ -180,14 +188,20 @@ static Digest source_sizes(const Job *job) {
     return sizes;
 }
 
-static JobState find_by_text(Job *job) {
+static ResultInputs result_inputs(const Job *job) {
     ResultInputs inputs = steps_report(job->steps).inputs;
     inputs.direct_reads = job->trace.direct_reads;
-    inputs.sizes = job->sizes = source_sizes(job);
+    inputs.sizes = job->sizes;
     inputs.language = locale_language();
     inputs.folder = job->session->site.paths.folder;
-    job->keys =
-        keys_of_result(&job->plan, &inputs, ladder_result_ignores_lines(&job->plan, &inputs));
+    return inputs;
+}
+
+static JobState find_by_text(Job *job) {
+    job->sizes = source_sizes(job);
+    ResultInputs inputs = result_inputs(job);
+    job->facts.ignores_lines = ladder_result_ignores_lines(&job->plan, &inputs);
+    job->keys = keys_of_result(&job->plan, &inputs, job->facts.ignores_lines);
     Candidates candidates = keys_to_try(job->keys, job->request.seed);
     Query query = {.take = take_by_text};
     for (size_t i = 0; i < candidates.len; i++)
@@ -198,11 +212,42 @@ static JobState find_by_text(Job *job) {
     for (size_t i = 0; i < COUNT(hints); i++)
         if (!cache_has(job->results.store->cache, hints[i]))
             VEC_PUSH(job->arena, &query.wants, (Want){RECORD_PLAIN, .key = hints[i]});
-    return find(job, query);
+    return find(job, &job->facts.by_text, query);
+}
+
+static Digest take_by_bare_text(void *context) {
+    Job *job = context;
+    if (!bare_text_load(&job->bare, job->results.store->cache, job->arena, job->request.seed))
+        return (Digest){0};
+    ResultInputs inputs = result_inputs(job);
+    bare_text_compare(&job->bare, &job->plan, &inputs);
+    job->facts.has_new_prototypes = digest_is_set(job->bare.verdict);
+    return job->bare.key;
+}
+
+static JobState find_by_bare_text(Job *job) {
+    ResultInputs inputs = result_inputs(job);
+    job->bare = bare_text_read(job->arena, &job->plan, &inputs);
+    Query query = {.take = take_by_bare_text};
+    VEC_PUSH(job->arena, &query.wants, (Want){RECORD_PLAIN, .key = job->bare.key});
+    return find(job, &job->facts.by_bare_text, query);
+}
+
+static Digest take_last_result(void *context) {
+    Job *job = context;
+    Candidates only = {{{job->bare.result, job->bare.holds_seed}}, 1};
+    job->found = results_find_by_text(&job->results, only, job->trace.inputs);
+    return job->found.key;
+}
+
+static JobState find_last_result(Job *job) {
+    Query query = {.take = take_last_result};
+    VEC_PUSH(job->arena, &query.wants, (Want){RECORD_RESULT, .key = job->bare.result});
+    return find(job, &job->facts.last_result, query);
 }
 
 static JobState await_lookup(Job *job) {
-    return job->is_finding ? JOB_FINDING : JOB_CHOOSING;
+    return job->attempt ? JOB_FINDING : JOB_CHOOSING;
 }
 
 /* JOB_QUEUED and JOB_PLANNING */
@@ -242,6 +287,22 @@ static void load_history(Job *job) {
                            history_load(job->results.store->cache, job->arena, identity));
 }
 
+static StepsSetup setup_of(Job *job) {
+    return (StepsSetup){job->arena,
+                        job->session,
+                        &job->plan,
+                        &job->event,
+                        job->results.store,
+                        &job->visit,
+                        &job->trace,
+                        &job->result.timeline,
+                        &job->peaks,
+                        job->request.folder,
+                        job->command,
+                        job->request.seed,
+                        .priority = job->spec.priority};
+}
+
 static JobState make_plan(Job *job) {
     JobResult *result = &job->result;
     job->plan = job->spec.driver->plan(&job->request);
@@ -261,10 +322,7 @@ static JobState make_plan(Job *job) {
     /* A job that plans a second time has these warnings already. */
     if (!job->steps)
         job_result_add_messages(job->arena, result, (Messages){&warnings, 1, 0});
-    job->steps = steps_new((StepsSetup){job->arena, job->session, &job->plan, &job->event,
-                                        job->results.store, &job->visit, &job->trace,
-                                        &result->timeline, &job->peaks, job->request.folder,
-                                        job->command, job->request.seed, job->spec.priority});
+    job->steps = steps_new(setup_of(job));
     load_history(job);
     return JOB_CHOOSING;
 }
@@ -306,6 +364,44 @@ static JobState await_preprocessors(Job *job) {
     if (!report.status)
         trace_inputs(job, &report);
     return JOB_CHOOSING;
+}
+
+/* JOB_AWAITING_VERDICT and JOB_ON_TRIAL */
+
+static JobState end_trial(Job *job, Verdict verdict) {
+    Error err;
+    job->facts.verdict = verdict;
+    events_release(job->session->events, job->bare.verdict);
+    return bare_text_end_trial(&job->plan, &err) ? JOB_CHOOSING : fail(job, &err);
+}
+
+static JobState await_verdict(Job *job) {
+    job->facts.verdict = bare_text_load_verdict(&job->bare, job->results.store->cache);
+    if (job->facts.verdict != VERDICT_NONE)
+        return JOB_CHOOSING;
+    if (!event_claim(&job->event, job->bare.verdict))
+        return JOB_AWAITING_VERDICT;
+    if (!bare_text_begin_trial(&job->bare, &job->plan))
+        return end_trial(job, VERDICT_LOUD);
+    StepsSetup setup = setup_of(job);
+    job->trial_peaks = peaks_load(NULL, job->arena, (Digest){0});
+    setup.store = NULL;
+    setup.peaks = &job->trial_peaks;
+    setup.trial = "check of";
+    /* Other jobs may be waiting for it. */
+    setup.priority += TRIAL_PRIORITY;
+    job->trial = steps_new(setup);
+    return JOB_ON_TRIAL;
+}
+
+static JobState await_trial(Job *job) {
+    if (!steps_advance(job->trial, false))
+        return JOB_ON_TRIAL;
+    StepsReport report = steps_report(job->trial);
+    Verdict verdict = report.status || report.late.len ? VERDICT_LOUD : VERDICT_QUIET;
+    if (report.status != STATUS_CANCELLED && !scratch_is_full(&job->session->scratch))
+        bare_text_store_verdict(&job->bare, job->results.store->cache, verdict);
+    return end_trial(job, verdict);
 }
 
 /* Reusing and storing the whole result. */
@@ -369,14 +465,18 @@ static void store(Job *job, const StepsReport *report, Inputs hidden) {
     uint32_t seed = report->holds_seed ? job->request.seed : 0;
     Digest key = in_stages ? keys_choose(job->keys, report->printed_lines, seed)
                            : keys_of_whole_result(job->command, job->trace.inputs, record.output);
-    if (results_store(&job->results, key, record, &job->plan, job->trace.inputs))
-        record_variant(job, key, seed != 0, true);
+    if (!results_store(&job->results, key, record, &job->plan, job->trace.inputs))
+        return;
+    record_variant(job, key, seed != 0, true);
+    if (!report->printed_lines)
+        bare_text_store(&job->bare, store, key, seed);
 }
 
 /* JOB_CHOOSING */
 
 static JobState choose(Job *job) {
     Move move = ladder_for_command(&job->facts);
+    timeline_add_reason(&job->result.timeline, move.reason);
     switch (move.kind) {
     case MOVE_FIND_BY_CONTENT:
         return find_by_content(job);
@@ -386,6 +486,12 @@ static JobState choose(Job *job) {
         return JOB_PREPROCESSING;
     case MOVE_FIND_BY_TEXT:
         return find_by_text(job);
+    case MOVE_FIND_BY_BARE_TEXT:
+        return find_by_bare_text(job);
+    case MOVE_FIND_LAST_RESULT:
+        return find_last_result(job);
+    case MOVE_FIND_VERDICT:
+        return JOB_AWAITING_VERDICT;
     case MOVE_REUSE:
         return reuse(job, move.rung);
     default:
@@ -440,9 +546,9 @@ static JobState await_stages(Job *job) {
     StepsReport report = steps_report(job->steps);
     JobResult *result = &job->result;
     PlanKind kind = job->plan.kind;
-    if (report.quotes_old_stub && job->purpose == PURPOSE_USUAL &&
+    if (report.needs_plain_plan && job->purpose == PURPOSE_USUAL &&
         report.status != STATUS_CANCELLED) {
-        post_new_job(job->session, &job->spec, PURPOSE_EXACT_LINES);
+        post_new_job(job->session, &job->spec, PURPOSE_PLAIN);
         return JOB_REPLACED;
     }
     if (kind == PLAN_WHOLE && !report.status &&
@@ -465,10 +571,6 @@ static JobState await_stages(Job *job) {
 
 /* JOB_CHECKING */
 
-static Bytes copy_of(Arena *arena, Bytes bytes) {
-    return (Bytes){arena_copy(arena, bytes.data, bytes.len), bytes.len};
-}
-
 static void on_checked(void *context, const JobResult *fresh) {
     Job *job = context;
     CheckFacts *check = &job->check;
@@ -477,11 +579,11 @@ static void on_checked(void *context, const JobResult *fresh) {
     check->ran_whole = fresh->unstaged;
     VEC_EACH (input, job->trace.inputs)
         check->inputs_were_edited |= input->stamp != STAMP_UNKNOWN && input_is_outdated(input);
-    job->fresh = (JobResult){fresh->status, .output = copy_of(job->arena, fresh->output)};
+    job->fresh = (JobResult){fresh->status, .output = bytes_copy(job->arena, fresh->output)};
     VEC_EACH (message, fresh->messages)
         VEC_PUSH(job->arena, &job->fresh.messages,
-                 (Message){message->step, copy_of(job->arena, message->out),
-                           copy_of(job->arena, message->err)});
+                 (Message){message->step, bytes_copy(job->arena, message->out),
+                           bytes_copy(job->arena, message->err)});
     job->is_being_checked = false;
     event_post(&job->event);
 }
@@ -592,6 +694,8 @@ static void advance(void *context) {
                                                            [JOB_PLANNING] = await_plan,
                                                            [JOB_PREPROCESSING] =
                                                                await_preprocessors,
+                                                           [JOB_AWAITING_VERDICT] = await_verdict,
+                                                           [JOB_ON_TRIAL] = await_trial,
                                                            [JOB_RUNNING] = await_stages,
                                                            [JOB_CHECKING] = await_check};
     Job *job = context;

@@ -5,7 +5,7 @@
 
 #include <malloc.h>
 
-enum { LOOK_AHEAD = 32, KEPT_HEAP = 32 << 20 };
+enum { LOOK_AHEAD = 32, KEPT_HEAP = 32 << 20, POLL_MILLISECONDS = 50 };
 
 static bool read_probe_policy(ProbePolicy *policy, Error *err) {
     const char *value = env_get("CUBUILD_PROBE");
@@ -67,10 +67,20 @@ void session_close(Session *session) {
 bool session_step(Session *session, bool wait) {
     bool advanced = events_drain(session->events);
     int lookups = session->store.waiting;
+    if (session->is_polling)
+        pool_poll_within(session->pool, POLL_MILLISECONDS);
     pool_hold(session->pool, lookups);
     advanced |= pool_step(session->pool, wait && !advanced);
     pool_hold(session->pool, -lookups);
+    if (session->is_polling)
+        events_wake_waiting(session->events);
+    session->is_polling = false;
     return events_drain(session->events) || advanced;
+}
+
+void session_poll(Session *session, Event *event) {
+    session->is_polling = true;
+    event_wait(event);
 }
 
 size_t session_room(const Session *session) {

@@ -18,6 +18,7 @@ typedef struct {
     int keep_open; /* see Command; for commands that write an output in place */
 
     size_t compiling; /* the jobs that session_admit has let through */
+    bool is_polling;  /* see session_poll */
     Scratch scratch;
     unsigned folders_made;
 } Session;
@@ -33,6 +34,8 @@ void session_close(Session *session);
 /* Starts what can start and advances the jobs, waiting for something to happen if `wait`. Returns
  * false when there was nothing to do. */
 bool session_step(Session *session, bool wait);
+/* Posts the event again in a moment, for a job that waits for a running stage to write a file. */
+void session_poll(Session *session, Event *event);
 /* How many jobs to keep started. Those that may not compile yet ask the remote cache meanwhile. */
 size_t session_room(const Session *session);
 

@@ -1,9 +1,12 @@
 #include "engine/steps.h"
 
+#include "engine/copies.h"
 #include "engine/outputs.h"
+#include "engine/requirements.h"
 #include "engine/shortcut.h"
+#include "store/locale.h"
 
-#define DEFAULT_GAUGE_MEMORY (300 * MEGABYTE)
+#include <unistd.h>
 
 typedef enum {
     STEP_WAITING,  /* for its inputs */
@@ -23,17 +26,35 @@ typedef struct {
     Digest key; /* of a probe; unset unless it has succeeded */
 } Run;
 
+/* One of the plan's copies. */
+typedef struct {
+    const Copy *copy;
+    enum {
+        GUESS_NONE,
+        GUESS_WRITTEN,
+        GUESS_SELF_MADE, /* `reader` is to write it */
+        GUESS_WRONG,     /* the steps that it affects are being stopped */
+        GUESS_SETTLED    /* the copy equals the original */
+    } state;
+    struct Step *maker, *reader;
+    bool has_tried_last_run;
+} Guess;
+
 typedef struct Step {
     Steps *steps;
     const Stage *stage;
     size_t index;
-    VEC(struct Step *) makers; /* of its inputs */
-    StepState state;
+    VEC(struct Step *) makers; /* of its inputs, or of their originals */
+    VEC(Guess *) guesses;      /* that affect it: its own inputs, and those of its makers */
     int64_t priority, expected_time;
-
     Digest tools;
+    SpanIds spans;
+
+    /* The rest starts afresh after a wrong guess. */
+    StepState state;
     Keys keys;
     Digest last_key; /* of the record of its last run */
+    Digest claim;
     bool has_claim;
     StageFacts facts;
     Attempt *attempt;    /* where the answer to the look-up under way goes */
@@ -41,23 +62,24 @@ typedef struct Step {
     StageRecord record;  /* that a look-up found */
 
     Run own, probe, basis; /* the last two probe the stage's text, and that of its last run */
-    bool is_amended;
+    bool is_amended, is_doubted;
+    Rung rung; /* at which it was reused */
     Text text; /* that a preprocessor wrote */
     Message messages;
     LastRun run;
-    SpanIds spans;
 } Step;
 
 struct Steps {
     StepsSetup with;
     VEC(Step) list;
+    VEC(Guess) guesses;
     History history;
     Map digests; /* of each output that was stored or restored, by path */
     const Step *gauge, *first_prober;
     FirstProbe first_probe;
     size_t first_failure; /* a step's index, or SIZE_MAX */
     StepsReport report;
-    bool knows_tools, has_old_stub;
+    bool knows_tools;
 };
 
 /* The edges, and the order in which stages are worth starting. */
@@ -77,17 +99,54 @@ static bool needs(const Step *step, const Step *other) {
     return other->stage->preprocesses && !step->stage->preprocesses;
 }
 
+static Guess *guess_at(const Steps *steps, const char *path) {
+    VEC_EACH (guess, steps->guesses)
+        if (str_eq(guess->copy->path, path))
+            return guess;
+    return NULL;
+}
+
+static bool is_affected(const Step *step, const Guess *guess) {
+    VEC_EACH (known, step->guesses)
+        if (*known == guess)
+            return true;
+    return false;
+}
+
+static void add_guess(Step *step, Guess *guess) {
+    if (!is_affected(step, guess))
+        VEC_PUSH(step->steps->with.arena, &step->guesses, guess);
+}
+
+static void add_edge(Step *step, const char *input) {
+    Steps *steps = step->steps;
+    Guess *guess = guess_at(steps, input);
+    for (Step *earlier = steps->list.items; earlier < step; earlier++) {
+        if (!makes(earlier->stage, guess ? guess->copy->original : input))
+            continue;
+        VEC_PUSH(steps->with.arena, &step->makers, earlier);
+        VEC_EACH (inherited, earlier->guesses)
+            add_guess(step, *inherited);
+        if (guess) {
+            guess->maker = earlier;
+            guess->reader = step;
+            add_guess(step, guess);
+        }
+    }
+}
+
 Steps *steps_new(StepsSetup setup) {
     Steps *steps = ARENA_NEW(setup.arena, Steps);
     *steps = (Steps){setup, .first_failure = SIZE_MAX, .report.holds_seed = setup.plan->holds_seed};
+    VEC_EACH (copy, setup.plan->copies)
+        VEC_PUSH(setup.arena, &steps->guesses, (Guess){.copy = copy});
     VEC_EACH (stage, setup.plan->stages)
         VEC_PUSH(setup.arena, &steps->list,
-                 (Step){steps, stage, steps->list.len, .run.label = stage->label});
+                 (Step){steps, stage, steps->list.len, .run.label = stage->label,
+                        .state = setup.trial && stage->preprocesses ? STEP_DONE : STEP_WAITING});
     VEC_EACH (step, steps->list) {
         VEC_EACH (input, step->stage->inputs)
-            for (Step *earlier = steps->list.items; earlier < step; earlier++)
-                if (makes(earlier->stage, input->path))
-                    VEC_PUSH(setup.arena, &step->makers, earlier);
+            add_edge(step, input->path);
         if (setup.plan->gauge && str_eq(setup.plan->gauge, step->stage->label))
             steps->gauge = step;
     }
@@ -131,38 +190,6 @@ void steps_trace_tools(Steps *steps) {
 
 /* Running a command in the pool. */
 
-static uint64_t guess_memory(const Step *step, const Stage *stage) {
-    const Steps *steps = step->steps;
-    uint64_t input_size = 0, gauge = DEFAULT_GAUGE_MEMORY;
-    for (size_t i = 0; stage->estimate.memory_per_byte && i < stage->inputs.len; i++)
-        input_size += file_info(stage->inputs.items[i].path).size;
-    if (steps->gauge)
-        gauge = peaks_expect(steps->with.peaks, steps->gauge->stage->label, gauge);
-    return stage->estimate.memory + stage->estimate.memory_per_byte * input_size +
-           stage->estimate.memory_per_gauge * gauge;
-}
-
-static Requirements requirements_of(const Step *step, const Stage *stage) {
-    const StepsSetup *with = &step->steps->with;
-    const char *label = step->stage->label;
-    Requirements requirements = {.priority = step->priority,
-                                 .nanoseconds = step->expected_time,
-                                 .memory =
-                                     peaks_expect(with->peaks, label, guess_memory(step, stage)),
-                                 .heavy = stage->is_heavy,
-                                 .label = label,
-                                 .tools = stage->toolkit_files,
-                                 .found = stage->other_files,
-                                 .threads = stage->threads};
-    VEC_EACH (file, stage->inputs)
-        VEC_PUSH(with->arena, &requirements.inputs, file->path);
-    VEC_EACH (file, stage->outputs)
-        VEC_PUSH(with->arena, &requirements.outputs, file->path);
-    if (stage->dated_files && pool_shared_folder(with->session->pool))
-        requirements.dated = stage->dated_files(with->arena, stage);
-    return requirements;
-}
-
 /* The spans that a new one of this step may have waited for. */
 static SpanIds earlier_spans(const Step *step) {
     const Steps *steps = step->steps;
@@ -182,18 +209,33 @@ static void on_ran(void *context, const Outcome *outcome) {
     const StepsSetup *with = &step->steps->with;
     run->task = NULL;
     run->outcome = *outcome;
-    timeline_add_run(with->timeline, run->stage.label, outcome->usage, earlier_spans(step),
-                     &step->spans);
+    const char *label = run->stage.label;
+    if (with->trial)
+        label = str_format(with->arena, "%s %s", with->trial, label);
+    timeline_add_run(with->timeline, label, outcome->usage, earlier_spans(step), &step->spans);
     event_post(with->event);
 }
 
 static void submit(Step *step, Run *run, Stage stage) {
-    const StepsSetup *with = &step->steps->with;
-    if (stage.prepare)
-        stage.prepare(with->arena, &stage);
+    const Steps *steps = step->steps;
+    const StepsSetup *with = &steps->with;
+    Pool *pool = with->session->pool;
     *run = (Run){step, .stage = stage};
-    run->task = pool_submit(with->session->pool, with->arena, stage.command,
-                            requirements_of(step, &stage), on_ran, run);
+    if (stage.prepare && !stage.prepare(with->arena, &stage)) {
+        run->outcome = (Outcome){STATUS_FAILED, bytes_of(""), .err = bytes_of("")};
+        event_post(with->event);
+        return;
+    }
+    Requirements requirements =
+        requirements_of(with->arena, pool, with->peaks, &stage, step->stage->label,
+                        steps->gauge ? steps->gauge->stage : NULL);
+    requirements.priority = step->priority;
+    requirements.nanoseconds = step->expected_time;
+    run->task = pool_submit(pool, with->arena, stage.command, requirements, on_ran, run);
+}
+
+static bool has_task(const Step *step) {
+    return step->own.task || step->probe.task || step->basis.task;
 }
 
 /* Storing and restoring a stage's outputs. */
@@ -203,7 +245,8 @@ static bool has_cache(const Steps *steps) {
 }
 
 static int64_t gauge_time(const Steps *steps) {
-    return steps->gauge ? steps->gauge->run.nanoseconds : 0;
+    const Step *gauge = steps->gauge;
+    return !gauge ? 0 : gauge->state == STEP_DONE ? gauge->run.nanoseconds : gauge->expected_time;
 }
 
 static void note_outputs(Step *step, const StageRecord *record) {
@@ -234,6 +277,14 @@ static bool inputs_hold(const Trace *trace) {
     return true;
 }
 
+/* A stage that is keyed by its essence may have read headers, which must be those that its key was
+ * made from. */
+static bool headers_hold(const Step *step) {
+    const StepsSetup *with = &step->steps->with;
+    return !step->stage->needs_essence || !with->plan->trace_late ||
+           inputs_settled(with->plan->trace_late(with->plan, with->trace));
+}
+
 static void store_outputs(Step *step) {
     Steps *steps = step->steps;
     const StepsSetup *with = &steps->with;
@@ -245,10 +296,11 @@ static void store_outputs(Step *step) {
     note_outputs(step, &record);
     step->run.key = keys_choose(step->keys, step->messages.out.len || step->messages.err.len,
                                 steps->report.holds_seed ? possible_seed(step) : 0);
-    if (has_cache(steps))
+    if (has_cache(steps) && digest_is_set(step->run.key) && headers_hold(step)) {
         stage_record_store(with->store->cache, step->run.key, &record);
-    if (has_cache(steps) && step->stage->uses_remote)
-        store_share(with->store, RECORD_STAGE, step->run.key);
+        if (step->stage->uses_remote)
+            store_share(with->store, RECORD_STAGE, step->run.key);
+    }
     arena_free(arena);
 }
 
@@ -269,14 +321,9 @@ static void store_for_shortcut(Step *step, bool ran) {
                             ladder_may_renumber(step->stage, step->facts.text));
 }
 
-static Bytes copy_of(Arena *arena, Bytes bytes) {
-    return (Bytes){arena_copy(arena, bytes.data, bytes.len), bytes.len};
-}
-
 /* At rung 3 the stub and the messages are the probe's. False when the record does not fit. */
 static bool reuse(Step *step, Rung rung) {
-    Steps *steps = step->steps;
-    const StepsSetup *with = &steps->with;
+    const StepsSetup *with = &step->steps->with;
     StageRecord *record = &step->record;
     if (rung == RUNG_IR) {
         record->messages = step->facts.printed;
@@ -286,13 +333,10 @@ static bool reuse(Step *step, Rung rung) {
     if (!outputs_write(step->stage, record))
         return false;
     note_outputs(step, record);
-    step->messages.out = copy_of(with->arena, record->messages.out);
-    step->messages.err = copy_of(with->arena, record->messages.err);
+    step->messages.out = bytes_copy(with->arena, record->messages.out);
+    step->messages.err = bytes_copy(with->arena, record->messages.err);
     step->run.nanoseconds = record->nanoseconds;
-    steps->report.saved += record->nanoseconds - step->probe.outcome.usage.cpu;
-    steps->has_old_stub |= step->stage->stub_is_compiled && digest_is_set(step->keys.loose);
-    if (!steps->report.rung || rung < steps->report.rung)
-        steps->report.rung = rung;
+    step->rung = rung;
     timeline_add_reuse(with->timeline, step->stage->label, earlier_spans(step), &step->spans);
     if (rung == RUNG_IR) {
         store_outputs(step);
@@ -441,13 +485,17 @@ static void compute_keys(Step *step) {
     const StepsSetup *with = &steps->with;
     const Stage *stage = step->stage;
     StageInputs inputs = {step->facts.text, .direct_reads = with->trace->direct_reads};
-    VEC_EACH (file, stage->inputs) {
-        const Digest *digest = map_get(&steps->digests, file->path);
+    for (size_t i = 0; !stage->needs_essence && i < stage->inputs.len; i++) {
+        const char *path = stage->inputs.items[i].path;
+        const Digest *digest = map_get(&steps->digests, path);
         if (digest)
             VEC_PUSH(with->arena, &inputs.files, *digest);
-        else if (!is_text(step, file->path))
-            VEC_PUSH(with->arena, &inputs.files, digest_of_file(file->path));
+        else if (!is_text(step, path))
+            VEC_PUSH(with->arena, &inputs.files, digest_of_file(path));
     }
+    Digest essence = stage->essence ? stage->essence(stage, inputs.text) : (Digest){0};
+    if (digest_is_set(essence))
+        inputs.essence = keys_of_essence(stage, step->tools, essence, locale_language());
     Strs dated = stage->dated_files ? stage->dated_files(with->arena, stage) : (Strs){0};
     VEC_EACH (path, dated) {
         FileInfo info = file_info(*path);
@@ -455,8 +503,21 @@ static void compute_keys(Step *step) {
         VEC_PUSH(with->arena, &inputs.dates, (uint64_t)info.mtime);
     }
     step->run.context = keys_of_context(stage, step->tools, with->session->site.paths.folder);
-    step->keys = keys_of_stage(stage, step->run.context, &inputs,
-                               ladder_stage_ignores_lines(stage, inputs.text));
+    bool ignores_lines = ladder_stage_ignores_lines(stage, inputs.text);
+    step->keys = keys_of_stage(stage, step->run.context, &inputs, ignores_lines);
+    /* The claim leaves out the id that goes with a text, since that may not be known yet. */
+    if (inputs.text)
+        inputs.files.len = 0;
+    step->claim =
+        keys_choose(keys_of_stage(stage, step->run.context, &inputs, ignores_lines), false, 0);
+}
+
+/* The copy that the step is to write instead of reading it, or NULL. */
+static const Copy *self_made_input(const Step *step) {
+    VEC_EACH (guess, step->guesses)
+        if ((*guess)->state == GUESS_SELF_MADE && (*guess)->reader == step)
+            return (*guess)->copy;
+    return NULL;
 }
 
 static void gather_facts(Step *step) {
@@ -465,6 +526,7 @@ static void gather_facts(Step *step) {
     *facts = (StageFacts){.stage = step->stage,
                           .has_cache = has_cache(steps),
                           .has_unseen_read = steps->with.trace->unseen_read,
+                          .makes_own_input = self_made_input(step),
                           .policy = steps->with.session->probe,
                           .gauge_time = gauge_time(steps)};
     VEC_EACH (maker, step->makers)
@@ -496,7 +558,16 @@ static void settle_first_probe(Step *step, FirstProbe verdict) {
 static void run(Step *step) {
     settle_first_probe(step, FIRST_DIFFERENT);
     step->state = STEP_RUNNING;
-    submit(step, &step->own, *step->stage);
+    Stage stage = *step->stage;
+    if (step->facts.makes_own_input) {
+        Arena *arena = step->steps->with.arena;
+        stage.command.argv = (Strs){0};
+        strs_append(arena, &stage.command.argv, step->stage->command.argv);
+        strs_append(arena, &stage.command.argv, self_made_input(step)->self_made);
+        /* Another machine would not send that file back. */
+        stage.is_heavy = false;
+    }
+    submit(step, &step->own, stage);
 }
 
 /* Makes the ladder's next move. False when the step must wait for another. */
@@ -506,15 +577,18 @@ static bool make_move(Step *step) {
     StageFacts *facts = &step->facts;
     facts->has_cache = has_cache(steps);
     facts->first_probe = steps->first_probe;
+    /* If another job is making the same thing, the look-up will hit when that is done. */
+    if (!step->has_claim && ladder_stores_stage(facts)) {
+        step->has_claim = event_claim(with->event, step->claim);
+        if (!step->has_claim)
+            return false;
+    }
     Move move = ladder_for_stage(facts);
     timeline_add_reason(with->timeline, move.reason);
     switch (move.kind) {
     case MOVE_FIND_BY_INPUTS:
-        /* If another job is making the same thing, this look-up will hit when that is done. */
-        step->has_claim = event_claim(with->event, step->keys.exact);
-        if (step->has_claim)
-            find_by_inputs(step);
-        return step->has_claim;
+        find_by_inputs(step);
+        return true;
     case MOVE_FETCH_LAST_RUN:
         facts->has_fetched_last_run = true;
         find(step, NULL, (Query){.wants = shortcut_entries(with->arena, step->last_key)});
@@ -601,11 +675,14 @@ static void take_outcome(Step *step) {
     step->run.nanoseconds = outcome.usage.cpu;
     step->state = STEP_DONE;
     step->facts.has_cache = has_cache(step->steps);
-    if (outcome.status) {
-        fail(step, outcome.status);
+    step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages);
+    if (outcome.status || step->is_doubted) {
+        fail(step, outcome.status ? outcome.status : STATUS_FAILED);
     } else if (stage->preprocesses) {
         examine_text(step);
-    } else if (ladder_stores_stage(&step->facts)) {
+    } else if (ladder_stores_run(&step->facts, step->messages)) {
+        if (step->facts.makes_own_input)
+            compute_keys(step);
         store_outputs(step);
         store_for_shortcut(step, true);
     }
@@ -623,15 +700,29 @@ static void drop_if_needless(Step *step) {
     }
 }
 
+static bool is_there(const Step *step, const StageFile *input) {
+    const Guess *guess = guess_at(step->steps, input->path);
+    if (guess)
+        return guess->state != GUESS_NONE;
+    VEC_EACH (maker, step->makers)
+        if ((*maker)->state != STEP_DONE && makes((*maker)->stage, input->path))
+            return false;
+    return true;
+}
+
 static void start_if_ready(Step *step) {
     bool ready = true;
     for (const Step *earlier = step->steps->list.items; earlier < step; earlier++) {
         if (earlier->state == STEP_DONE || !needs(step, earlier))
             continue;
-        ready = false;
-        if (earlier->state == STEP_ENDED)
+        if (earlier->state == STEP_ENDED) {
             step->state = STEP_ENDED;
+            return;
+        }
+        ready &= !earlier->stage->preprocesses;
     }
+    VEC_EACH (input, step->stage->inputs)
+        ready = ready && is_there(step, input);
     if (ready) {
         gather_facts(step);
         step->state = STEP_CHOOSING;
@@ -641,19 +732,147 @@ static void start_if_ready(Step *step) {
 static void clean_up(Step *step) {
     settle_first_probe(step, FIRST_DIFFERENT);
     if (step->has_claim)
-        events_release(step->steps->with.event->queue, step->keys.exact);
+        events_release(step->steps->with.event->queue, step->claim);
     step->has_claim = false;
     arena_free(step->record_arena);
     step->record_arena = NULL;
 }
 
+/* Starting early, on a guess at an input. */
+
+static bool rests_on_guess(const Step *step) {
+    VEC_EACH (guess, step->guesses)
+        if ((*guess)->state != GUESS_SETTLED)
+            return true;
+    return false;
+}
+
+static bool rests_on_wrong_guess(const Step *step) {
+    VEC_EACH (guess, step->guesses)
+        if ((*guess)->state == GUESS_WRONG)
+            return true;
+    return false;
+}
+
+/* What is made from a wrong guess is still right for the key that it gets, so it can be stored. But
+ * a failure or a message must wait, and so must a run that has no key yet. */
+static bool must_await_guess(const Step *step) {
+    const Outcome *outcome = &step->own.outcome;
+    return rests_on_guess(step) &&
+           (outcome->status || outcome->out.len || outcome->err.len || step->facts.makes_own_input);
+}
+
+static void start_afresh(Step *step) {
+    Steps *steps = step->steps;
+    clean_up(step);
+    if (steps->first_prober == step) {
+        steps->first_prober = NULL;
+        steps->first_probe = FIRST_UNTRIED;
+    }
+    VEC_EACH (file, step->stage->outputs) {
+        unlink(file->path);
+        map_put(steps->with.arena, &steps->digests, file->path, NULL)->pointer = NULL;
+    }
+    *step = (Step){steps,
+                   step->stage,
+                   step->index,
+                   step->makers,
+                   step->guesses,
+                   step->priority,
+                   step->expected_time,
+                   step->tools,
+                   step->spans,
+                   .run.label = step->stage->label};
+}
+
+/* Stops the steps that a wrong guess affects. When all have stopped, they start afresh. */
+static void take_back(Guess *guess) {
+    Steps *steps = guess->maker->steps;
+    bool have_stopped = true;
+    VEC_EACH (step, steps->list) {
+        if (!is_affected(step, guess))
+            continue;
+        Task *tasks[] = {step->own.task, step->probe.task, step->basis.task};
+        for (size_t i = 0; guess->state != GUESS_WRONG && i < COUNT(tasks); i++)
+            if (tasks[i])
+                pool_cancel(steps->with.session->pool, tasks[i]);
+        have_stopped &= !has_task(step) && step->state != STEP_BUSY;
+    }
+    guess->state = have_stopped ? GUESS_NONE : GUESS_WRONG;
+    VEC_EACH (step, steps->list)
+        if (have_stopped && is_affected(step, guess))
+            start_afresh(step);
+}
+
+static void make_guess(Guess *guess) {
+    const Steps *steps = guess->maker->steps;
+    const StepsSetup *with = &steps->with;
+    const Copy *copy = guess->copy;
+    const Stage *maker = guess->maker->stage;
+    const LastRun *last = history_find(steps->history, maker->label, with->command, (Digest){0});
+    if (copy->ending) {
+        if (copy_write_early(copy))
+            guess->state = GUESS_WRITTEN;
+        else
+            session_poll(with->session, with->event);
+    } else if (last && !guess->has_tried_last_run) {
+        guess->has_tried_last_run = true;
+        if (copy_write_last(copy, maker, with->store->cache, last->key))
+            guess->state = GUESS_WRITTEN;
+    } else if (!last && copy->self_made.len && pool_idle(with->session->pool) > 0) {
+        guess->state = GUESS_SELF_MADE;
+    }
+}
+
+/* Compares a guess with the original, once its maker is over. */
+static void judge_guess(Guess *guess) {
+    const StepsSetup *with = &guess->maker->steps->with;
+    const Run *run = &guess->reader->own;
+    bool may_be_right = guess->maker->state == STEP_DONE && guess->state != GUESS_WRONG;
+    if (may_be_right && guess->state == GUESS_SELF_MADE) {
+        /* A reader that has not begun had better look in the cache first. */
+        may_be_right =
+            run->step && (!run->task || pool_has_started(with->session->pool, run->task));
+        if (may_be_right && run->task && !file_info(guess->copy->path).size) {
+            session_poll(with->session, with->event);
+            return;
+        }
+    }
+    if (may_be_right && copy_equals_original(guess->copy))
+        guess->state = GUESS_SETTLED;
+    else
+        take_back(guess);
+}
+
+static void advance_guess(Guess *guess) {
+    Step *maker = guess->maker;
+    if (guess->state == GUESS_SETTLED || (rests_on_guess(maker) && maker->state != STEP_ENDED))
+        return;
+    if (guess->state == GUESS_NONE && maker->own.task)
+        make_guess(guess);
+    if (guess->state != GUESS_NONE && maker->state >= STEP_DONE)
+        judge_guess(guess);
+    if (guess->state != GUESS_NONE || maker->state != STEP_DONE)
+        return;
+    if (copy_write(guess->copy)) {
+        guess->state = GUESS_SETTLED;
+    } else {
+        maker->is_doubted = true;
+        fail(maker, STATUS_FAILED);
+    }
+}
+
+/* All the steps. */
+
 static void advance(Step *step) {
-    if (step->state == STEP_RUNNING && !step->own.task && !step->probe.task && !step->basis.task) {
-        if (step->own.step) {
-            take_outcome(step);
-        } else {
+    if (rests_on_wrong_guess(step))
+        return;
+    if (step->state == STEP_RUNNING && !has_task(step)) {
+        if (!step->own.step) {
             take_probes(step);
             step->state = STEP_CHOOSING;
+        } else if (!must_await_guess(step)) {
+            take_outcome(step);
         }
     }
     drop_if_needless(step);
@@ -672,6 +891,9 @@ bool steps_advance(Steps *steps, bool only_preprocessors) {
         if (only_preprocessors && !step->stage->preprocesses)
             continue;
         advance(step);
+        VEC_EACH (guess, steps->guesses)
+            if (guess->maker == step)
+                advance_guess(guess);
         over &= step->state >= STEP_DONE;
     }
     /* A cancellation also concerns the steps before the one that met it. */
@@ -683,11 +905,12 @@ bool steps_advance(Steps *steps, bool only_preprocessors) {
 StepsReport steps_report(const Steps *steps) {
     const StepsSetup *with = &steps->with;
     StepsReport report = steps->report;
+    bool has_old_stub = false;
     report.preprocessed = true;
     VEC_EACH (step, steps->list) {
-        bool early = step->stage->preprocesses;
+        bool early = step->stage->preprocesses, counts = step->index <= steps->first_failure;
         Message messages = {step->index + 1, step->messages.out, step->messages.err};
-        if ((messages.out.len || messages.err.len) && step->index <= steps->first_failure)
+        if ((messages.out.len || messages.err.len) && counts)
             VEC_PUSH(with->arena, early ? &report.early : &report.late, messages);
         VEC_PUSH(with->arena, &report.runs, step->run);
         *(early ? &report.early_time : &report.late_time) += step->run.nanoseconds;
@@ -696,10 +919,17 @@ StepsReport steps_report(const Steps *steps) {
             VEC_PUSH(with->arena, &report.inputs.texts, &step->text);
             continue;
         }
-        digest_add(&report.inputs.tools, step->tools);
+        if (step->stage->tools.len)
+            digest_add(&report.inputs.tools, step->tools);
+        if (step->rung) {
+            report.saved += step->run.nanoseconds - step->probe.outcome.usage.cpu;
+            report.rung = report.rung && report.rung < step->rung ? report.rung : step->rung;
+            has_old_stub |= step->stage->stub_is_compiled && digest_is_set(step->keys.loose);
+        }
         report.printed_lines |= ladder_printed_lines(step->stage, messages);
-        report.quotes_old_stub = steps->has_old_stub && messages.err.len &&
-                                 bytes_contain(messages.err, with->plan->stub_in_text);
+        bool quotes_old_stub = has_old_stub && messages.err.len &&
+                               bytes_contain(messages.err, with->plan->stub_in_text);
+        report.needs_plain_plan |= counts && (step->is_doubted || quotes_old_stub);
     }
     return report;
 }

@@ -23,6 +23,8 @@ typedef struct {
     Digest command;     /* its key */
     uint32_t seed;
     int64_t priority; /* the time from the end of the last stage to the end of the build */
+    /* If set, the preprocessed texts are there already, and each label is shown after this. */
+    const char *trial;
 } StepsSetup;
 
 /* How the stages have gone so far. */
@@ -32,7 +34,7 @@ typedef struct {
     Messages early;                /* of the preprocessors */
     Messages late;                 /* of the other stages, up to the first that failed */
     bool printed_lines;            /* `late` may hold line numbers */
-    bool quotes_old_stub;          /* they may be those of an earlier text */
+    bool needs_plain_plan;         /* they, or a failure, may not be the compiler's own */
     int64_t early_time, late_time; /* of the stages, whether they ran or were reused */
     int64_t saved;
     Rung rung;       /* the lowest at which a stage was reused */

@@ -55,8 +55,10 @@ typedef struct {
     const char *temp_output; /* where in that folder the plan must write the output */
     Strs env;                /* for every command */
     uint32_t seed;           /* 0 when the user has chosen one */
-    bool exact_lines;        /* reuse no stub that was made from a text with other line numbers */
-    Outcomes answers;        /* to all the questions so far, in order */
+    /* Plan the compiler's own stages in its own order, and reuse no stub that was made from a text
+     * with other line numbers. */
+    bool is_plain;
+    Outcomes answers; /* to all the questions so far, in order */
 } Request;
 
 typedef struct {

@@ -54,8 +54,8 @@ static Keys add_text(Digest key, Digest exact, Digest loose, bool ignores_lines)
     return keys;
 }
 
-Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_lines) {
-    Digest key = start_key("result", RESULT_VERSION), exact = {0}, loose = {0};
+static Digest start_result_key(const char *kind, const Plan *plan, const ResultInputs *inputs) {
+    Digest key = start_key(kind, RESULT_VERSION);
     digest_add(&key, plan->options);
     digest_add(&key, inputs->tools);
     digest_add(&key, inputs->direct_reads);
@@ -63,11 +63,30 @@ Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_l
     digest_add(&key, inputs->sizes);
     if (plan->holds_folder)
         digest_add(&key, inputs->folder);
+    return key;
+}
+
+Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_lines) {
+    Digest exact = {0}, loose = {0};
     VEC_EACH (text, inputs->texts) {
         digest_add(&exact, (*text)->exact);
         digest_add(&loose, (*text)->loose);
     }
-    return add_text(key, exact, loose, ignores_lines);
+    return add_text(start_result_key("result", plan, inputs), exact, loose, ignores_lines);
+}
+
+Digest keys_of_bare_text(const Plan *plan, const ResultInputs *inputs, Digest bare) {
+    Digest key = start_result_key("bare text 1", plan, inputs);
+    digest_add(&key, bare);
+    return key;
+}
+
+Digest keys_of_verdict(const Plan *plan, const ResultInputs *inputs, Digest contexts) {
+    Digest key = start_key("verdict 1", RESULT_VERSION);
+    digest_add(&key, plan->shared_options);
+    digest_add(&key, inputs->tools);
+    digest_add(&key, contexts);
+    return key;
 }
 
 Digest keys_of_context(const Stage *stage, Digest tools, Digest folder) {
@@ -82,6 +101,8 @@ Digest keys_of_context(const Stage *stage, Digest tools, Digest folder) {
 
 Keys keys_of_stage(const Stage *stage, Digest context, const StageInputs *inputs,
                    bool ignores_lines) {
+    if (stage->needs_essence)
+        return (Keys){.exact = inputs->essence};
     Digest key = context;
     VEC_EACH (file, inputs->files)
         digest_add(&key, *file);
@@ -90,7 +111,20 @@ Keys keys_of_stage(const Stage *stage, Digest context, const StageInputs *inputs
     if (stage->links)
         digest_add(&key, inputs->direct_reads);
     const Text *text = inputs->text;
-    return text ? add_text(key, text->exact, text->loose, ignores_lines) : (Keys){.exact = key};
+    Keys keys =
+        text ? add_text(key, text->exact, text->loose, ignores_lines) : (Keys){.exact = key};
+    if (digest_is_set(inputs->essence))
+        keys.loose = inputs->essence;
+    return keys;
+}
+
+Digest keys_of_essence(const Stage *stage, Digest tools, Digest essence, Digest language) {
+    Digest key = start_key("essence", stage->key_version);
+    digest_add(&key, tools);
+    digest_add_str(&key, stage->environment ? stage->environment : "");
+    digest_add(&key, language);
+    digest_add(&key, essence);
+    return key;
 }
 
 Digest keys_of_probe(Digest context, Digest fingerprint, bool is_renumbered) {

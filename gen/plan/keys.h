@@ -10,8 +10,8 @@
  * stage has a version of its own. */
 #define RESULT_VERSION "2"
 
-/* Two keys for one thing. The loose one leaves line numbers aside, and is unset where they matter.
- */
+/* Two keys for one thing. The loose one leaves aside what cannot reach the outputs, such as line
+ * numbers, and is unset where there is no such thing. */
 typedef struct {
     Digest loose, exact;
 } Keys;
@@ -42,18 +42,27 @@ typedef struct {
 
 Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_lines);
 
+/* Of the record that leads to a result by its texts without the prototypes that they never name.
+ * `bare` is their digest. */
+Digest keys_of_bare_text(const Plan *plan, const ResultInputs *inputs, Digest bare);
+/* Of the verdict on whether some prototypes cause messages. `contexts` is a digest of theirs. */
+Digest keys_of_verdict(const Plan *plan, const ResultInputs *inputs, Digest contexts);
+
 /* Rungs 3 and 4. */
 typedef struct {
     const Text *text;    /* the preprocessed text that the stage reads, or NULL */
     VEC(Digest) files;   /* its other inputs */
     VEC(uint64_t) dates; /* the size and mtime of each dated file */
     Digest direct_reads;
+    Digest essence; /* see Stage; unset if it has none */
 } StageInputs;
 
 /* A stage's tools and options, without its inputs. */
 Digest keys_of_context(const Stage *stage, Digest tools, Digest folder);
 Keys keys_of_stage(const Stage *stage, Digest context, const StageInputs *inputs,
                    bool ignores_lines);
+/* What to put into StageInputs, from what a stage's `essence` has returned. */
+Digest keys_of_essence(const Stage *stage, Digest tools, Digest essence, Digest language);
 Digest keys_of_probe(Digest context, Digest fingerprint, bool is_renumbered);
 
 /* The key to store under: the loose one, unless there is none or the messages may hold line

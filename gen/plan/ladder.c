@@ -23,6 +23,22 @@ static bool has_rung_1(const Invocation *invocation) {
     return !invocation->declined && !invocation->needs_plan;
 }
 
+/* A prototype that nothing names can change only the messages. One check of the text up to the new
+ * ones shows whether it does, for every source that begins with that text. */
+static Move without_prototypes(const CommandFacts *facts) {
+    if (facts->by_bare_text == NOT_TRIED)
+        return move(MOVE_FIND_BY_BARE_TEXT);
+    if (facts->by_bare_text == MISSED || facts->last_result == MISSED)
+        return move(MOVE_RUN);
+    if (facts->last_result == NOT_TRIED)
+        return move(MOVE_FIND_LAST_RESULT);
+    if (!facts->has_new_prototypes || facts->verdict == VERDICT_QUIET)
+        return reuse(RUNG_TEXT);
+    if (facts->verdict == VERDICT_LOUD)
+        return run_because("a new prototype may cause a message");
+    return move(MOVE_FIND_VERDICT);
+}
+
 Move ladder_for_command(const CommandFacts *facts) {
     /* Rung 1: the command, the tools, and the content of the source and its headers. */
     if (facts->by_content == FOUND)
@@ -43,6 +59,8 @@ Move ladder_for_command(const CommandFacts *facts) {
     if (facts->has_cache && !facts->has_failed && !facts->trace->unseen_read &&
         facts->by_text == NOT_TRIED)
         return move(MOVE_FIND_BY_TEXT);
+    if (facts->by_text == MISSED && facts->ignores_lines && facts->plan->preamble)
+        return without_prototypes(facts);
     return move(MOVE_RUN);
 }
 
@@ -133,8 +151,22 @@ bool ladder_stores_stage(const StageFacts *facts) {
            !(facts->stage->links && facts->has_unseen_read);
 }
 
+bool ladder_stores_run(const StageFacts *facts, Message printed) {
+    return ladder_stores_stage(facts) &&
+           !(facts->stage->needs_essence && (printed.out.len || printed.err.len));
+}
+
+bool ladder_doubts_run(const Stage *stage, int status, Message printed) {
+    if (!stage->doubtful || status == STATUS_CANCELLED)
+        return false;
+    if (!*stage->doubtful)
+        return status || printed.out.len || printed.err.len;
+    return bytes_contain(printed.out, stage->doubtful) ||
+           bytes_contain(printed.err, stage->doubtful);
+}
+
 Move ladder_for_stage(const StageFacts *facts) {
-    if (!ladder_stores_stage(facts))
+    if (!ladder_stores_stage(facts) || facts->makes_own_input)
         return move(MOVE_RUN);
     if (facts->by_inputs == NOT_TRIED)
         return move(MOVE_FIND_BY_INPUTS);

@@ -16,6 +16,9 @@ typedef enum {
     MOVE_PLAN,
     MOVE_PREPROCESS,
     MOVE_FIND_BY_TEXT,
+    MOVE_FIND_BY_BARE_TEXT,
+    MOVE_FIND_LAST_RESULT,
+    MOVE_FIND_VERDICT, /* in the cache, or else by a trial */
     /* For a stage. */
     MOVE_FIND_BY_INPUTS,
     MOVE_FETCH_LAST_RUN,
@@ -32,6 +35,9 @@ typedef struct {
     const char *reason; /* why a rung was passed over, for --explain; or NULL */
 } Move;
 
+/* Whether some prototypes cause messages. */
+typedef enum { VERDICT_NONE, VERDICT_QUIET, VERDICT_LOUD } Verdict;
+
 typedef struct {
     const Invocation *invocation;
     bool has_cache;
@@ -40,6 +46,12 @@ typedef struct {
     const Trace *trace; /* NULL until the preprocessors have run */
     bool has_failed;    /* a preprocessor failed */
     Attempt by_text;
+
+    bool ignores_lines;      /* see ladder_result_ignores_lines */
+    Attempt by_bare_text;    /* the text without the prototypes that it never names */
+    bool has_new_prototypes; /* that the compile which was found did not have */
+    Verdict verdict;         /* on those */
+    Attempt last_result;     /* of that compile */
 } CommandFacts;
 
 Move ladder_for_command(const CommandFacts *facts);
@@ -61,6 +73,7 @@ typedef struct {
     const Text *text; /* the preprocessed text that it reads, or NULL */
     bool has_cache;
     bool has_unseen_read; /* see Trace */
+    bool makes_own_input; /* see Copy's `self_made`; its key is known only when it has run */
     Attempt by_inputs;
 
     ProbePolicy policy;
@@ -81,6 +94,11 @@ Move ladder_for_stage(const StageFacts *facts);
 bool ladder_probe_pays(ProbePolicy policy, const LastRun *run, int64_t gauge_time);
 /* Whether the stage's outputs are stored and looked for at all. */
 bool ladder_stores_stage(const StageFacts *facts);
+
+/* Whether those of a run that printed this are stored. */
+bool ladder_stores_run(const StageFacts *facts, Message printed);
+/* Whether a run means that the command must be planned again. See Stage's `doubtful`. */
+bool ladder_doubts_run(const Stage *stage, int status, Message printed);
 
 /* Both give NULL for what may be stored: the command's result, and the record that rung 1 finds it
  * by. */

@@ -3,6 +3,7 @@
 #ifndef CUBUILD_PLAN_STAGE_H
 #define CUBUILD_PLAN_STAGE_H
 
+#include "deps/text.h"
 #include "deps/trace.h"
 #include "pool/pool.h"
 
@@ -18,6 +19,19 @@ typedef struct {
     FileRole role;
 } StageFile;
 typedef VEC(StageFile) StageFiles;
+
+/* A copy of one stage's output, which other stages read in its place so that they can start before
+ * that stage has ended. The engine fills it with a guess. If the original turns out to differ, all
+ * that was made from the guess is dropped and made again. */
+typedef struct {
+    const char *path, *original;
+    /* If set, the original is written early, and the guess is its content once it ends in this.
+     * Otherwise the guess is what its maker wrote last time. */
+    const char *ending;
+    /* If there was no last time, these arguments make the one stage that reads the copy work it out
+     * and write it instead. May be empty. */
+    Strs self_made;
+} Copy;
 
 /* What to expect of a stage that has never run. */
 typedef struct {
@@ -63,16 +77,24 @@ struct Stage {
     bool stub_is_compiled;    /* a later stage may quote the stub in a message */
     bool messages_lack_lines; /* its messages hold no line numbers of the source */
     bool holds_folder;        /* its outputs hold the working folder's path */
+    bool needs_essence;       /* it is stored only by `essence`, and only if it printed nothing */
     bool uses_remote;         /* its outputs are worth a round trip to the remote cache */
     bool is_heavy;            /* worth running on another machine, which must have these files: */
     Strs toolkit_files, other_files;
 
     /* Each of the rest may be NULL. */
     const Shortcut *shortcut;
+    /* All that decides its outputs besides its tools, where that is less than its options and its
+     * inputs. Called when those are there. `text` is the preprocessed text that it reads, if any.
+     * Unset when the inputs cannot be read. */
+    Digest (*essence)(const Stage *stage, const Text *text);
+    /* If its messages hold this, they may not be the compiler's own, and the command is planned
+     * again with `is_plain`. "" stands for any message or failure. */
+    const char *doubtful;
     /* The files whose size and mtime it records. Called when its inputs are there. */
     Strs (*dated_files)(Arena *arena, const Stage *stage);
-    /* Called just before it runs. */
-    void (*prepare)(Arena *arena, const Stage *stage);
+    /* Called just before it runs. If it returns false, the stage has failed. */
+    bool (*prepare)(Arena *arena, const Stage *stage);
     /* Called once after it has run. True when `again` must run, and count in its place. */
     bool (*amend)(Arena *arena, const Stage *stage, const Outcome *outcome, Stage *again);
     const void *detail; /* the driver's own */
@@ -87,7 +109,8 @@ typedef enum {
 typedef struct Plan Plan;
 struct Plan {
     PlanKind kind;
-    VEC(Stage) stages;    /* in the order of their messages; each needs only earlier ones */
+    VEC(Stage) stages; /* in the order of their messages; each needs only earlier ones */
+    VEC(Copy) copies;
     const char *unstaged; /* what in the compiler's own plan could not be followed, or NULL */
     const char *declined; /* why it runs as given */
     const char *caveat;   /* what reuse is off for this compiler, or NULL */
@@ -103,6 +126,11 @@ struct Plan {
     bool holds_seed;          /* it holds the seed, whatever the ids say */
     const char *seed_in_id;   /* how an id spells the seed */
     const char *stub_in_text; /* what a message holds if it quotes a stub */
+    /* For leaving out prototypes that the code never names (deps/prototypes.h): the end of the name
+     * of the header that the compiler puts first, or NULL to leave out none; and the options that
+     * decide what is said of a prototype, which are the same for many sources. */
+    const char *preamble;
+    Digest shared_options;
 
     /* Adds all that the command reads, starting with its source. For a plan in stages it is called
      * after the preprocessors, with the headers that they entered. For another, after its stage. */

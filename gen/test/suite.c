@@ -109,7 +109,7 @@ static void on_end(void *context, const Outcome *end) {
     trial->result->nanoseconds = end->usage.wall;
     trial->result->output =
         end->start_error ? bytes_of(str_format(arena, "cubuild: error: %s\n", end->start_error))
-                         : (Bytes){arena_copy(arena, end->out.data, end->out.len), end->out.len};
+                         : bytes_copy(arena, end->out);
     const char *fault = find_fault(arena, test, end);
     if (test->skip_code && end->status == test->skip_code && !end->signal && !end->timed_out &&
         !end->lacked_resources)

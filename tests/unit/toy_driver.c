@@ -232,7 +232,7 @@ static void add_target(const Request *request, Plan *plan, char target) {
                         files_in(arena, folder, str_format(arena, "%c.s %c.stub", target, target)));
     cc.shortcut = &SHORTCUT;
     cc.stub_is_compiled = target == 'b';
-    cc.stub_ignores_lines = !request->exact_lines;
+    cc.stub_ignores_lines = !request->is_plain;
     VEC_PUSH(arena, &plan->stages, cc);
     VEC_PUSH(arena, &plan->stages,
              stage_of(arena, str_format(arena, "as_%c", target),

@@ -10,6 +10,7 @@ typedef struct {
     Args args;
     DryRun dry_run;
     const Compiler *host; /* NULL when the dry run shows none */
+    Digest steering;      /* what decides the host compiler's output and is not in its command */
 } NvccCompile;
 
 #endif

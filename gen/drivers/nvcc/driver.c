@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "deps/token.h"
 #include "drivers/nvcc/args.h"
+#include "drivers/nvcc/overlap.h"
 #include "drivers/nvcc/stages.h"
 #include "drivers/nvcc/tracing.h"
 #include "os/process.h"
@@ -220,7 +221,7 @@ static Plan plan_whole(const NvccCompile *compile, const char *declined) {
 }
 
 static Plan plan(Request *request) {
-    const NvccCompile *compile = request->notes;
+    NvccCompile *compile = request->notes;
     const char *declined = request->invocation.declined, *unstaged = NULL;
     bool refused = request->answers.items[0].status;
     if (!compile->args.declined)
@@ -230,8 +231,15 @@ static Plan plan(Request *request) {
     if (!declined && unstaged && !can_cache_whole(compile))
         declined = unstaged;
     Plan plan = declined || unstaged ? plan_whole(compile, declined) : stages_plan(compile);
-    if (plan.kind == PLAN_IN_STAGES)
+    if (plan.kind == PLAN_IN_STAGES) {
         add_host(compile, &plan.options, false);
+        add_host(compile, &compile->steering, false);
+        if (compile->dry_run.host.native_cpu)
+            steering_add_processor(request->arena, &compile->steering);
+        digest_add(&plan.shared_options, compile->steering);
+    }
+    if (plan.kind == PLAN_IN_STAGES && !request->is_plain)
+        overlap_stages(compile, &plan);
     plan.unstaged = unstaged;
     plan.trace = tracing_trace;
     plan.trace_late = tracing_trace_late;

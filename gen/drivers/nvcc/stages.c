@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/units.h"
+#include "drivers/nvcc/host_text.h"
 #include "drivers/nvcc/link_inputs.h"
 #include "drivers/nvcc/probe.h"
 #include "drivers/nvcc/threads.h"
@@ -21,7 +22,7 @@ static const struct {
                        [TOOL_CICC] = {{2500 * MILLISECOND, 300 * MEGABYTE, 0, 3}, "2", true},
                        [TOOL_PTXAS] = {{1000 * MILLISECOND, 200 * MEGABYTE, 100, 0}, "1", true},
                        [TOOL_NVLINK] = {{300 * MILLISECOND, 500 * MEGABYTE, 0, 0}, "1", true},
-                       [TOOL_FATBINARY] = {{30 * MILLISECOND, 100 * MEGABYTE, 4, 0}, NULL, false},
+                       [TOOL_FATBINARY] = {{30 * MILLISECOND, 100 * MEGABYTE, 4, 0}, "1", false},
                        [TOOL_HOST] = {{1000 * MILLISECOND, 200 * MEGABYTE, 0, 2}, NULL, false}};
 
 /* What the output holds besides code. */
@@ -125,17 +126,30 @@ static Command command_of(const NvccCompile *compile, const ToolRun *run, const 
 
 /* The host code names the stub without a folder, and the stub names itself with one. Where names
  * are recorded they must be the same, as they are under a plain `nvcc --keep`. */
-static void rename_stub(Arena *arena, const Stage *stage) {
+static void drop_stubs_folder(Arena *arena, const NvccCompile *compile, const char *path) {
+    Bytes stub;
+    if (!file_read(arena, path, &stub, NULL))
+        return;
+    const char *renamed = str_replace(arena, stub.data, path, path_base(path));
+    const char *name = included_name(compile, path);
+    file_replace(path, bytes_of(str_format(arena, "# 1 \"%s\"\n%s", name, renamed)), NULL);
+}
+
+/* A file that cannot be read or written here fails the host compile, which then says why. */
+static bool name_stub(Arena *arena, const Stage *stage) {
     const NvccCompile *compile = stage->detail;
+    const char *text = NULL;
     VEC_EACH (run, compile->dry_run.stages) {
-        const char *path = run->feeds_host ? tool_run_file(run, FILE_STUB, true)->path : NULL;
-        Bytes stub;
-        if (!path || !file_read(arena, path, &stub, NULL))
+        if (run->kind == TOOL_CUDAFE)
+            text = tool_run_value(run, "--gen_c_file_name");
+        if (!run->feeds_host || !text)
             continue;
-        const char *renamed = str_replace(arena, stub.data, path, path_base(path));
-        const char *name = included_name(compile, path);
-        file_replace(path, bytes_of(str_format(arena, "# 1 \"%s\"\n%s", name, renamed)), NULL);
+        const char *stub = tool_run_file(run, FILE_STUB, true)->path;
+        host_text_name_stub(text, path_base(stub));
+        if (compile->dry_run.host.keeps_lines)
+            drop_stubs_folder(arena, compile, stub);
     }
+    return true;
 }
 
 /* Before --frandom-seed, the id of a source with no external symbol ends in its mtime and a process
@@ -181,6 +195,23 @@ static Strs sources_in_ptx(Arena *kept, const Stage *stage) {
 
 /* What is particular to each tool. */
 
+/* The options that say nothing of which source is compiled. */
+static void add_shared_options(Digest *digest, Strs options, const char *others) {
+    for (size_t i = 0; i < options.len; i++)
+        if (!i || !str_among(options.items[i - 1], others))
+            digest_add_str(digest, options.items[i]);
+}
+
+/* The stub's name changes with the list of architectures. cudafe++ only writes it at the end of its
+ * output, where the host compile corrects it. */
+static Digest essence_of_cudafe(const Stage *stage, const Text *text) {
+    if (!text)
+        return (Digest){0};
+    Digest essence = text->exact;
+    add_shared_options(&essence, stage->options, "--stub_file_name");
+    return essence;
+}
+
 static void describe_cicc(const NvccCompile *compile, const ToolRun *run, Stage *stage) {
     const Request *request = compile->request;
     const char *libraries = dry_run_variable(&compile->dry_run, "NVVMIR_LIBRARY_DIR");
@@ -194,7 +225,7 @@ static void describe_cicc(const NvccCompile *compile, const ToolRun *run, Stage 
     stage->ignores_lines = device_code_ignores_lines(compile);
     stage->stub_is_compiled = run->feeds_host;
     stage->stub_ignores_lines =
-        !run->feeds_host || (!compile->dry_run.host.keeps_lines && !request->exact_lines);
+        !run->feeds_host || (!compile->dry_run.host.keeps_lines && !request->is_plain);
     stage->shortcut = probe_shortcut(&compile->dry_run, run);
     if (runs_at_root(compile))
         stage->command = probe_at_root(request->arena, stage->command, request->site->paths.cwd);
@@ -213,6 +244,16 @@ static void describe_nvlink(const NvccCompile *compile, const ToolRun *run, Stag
         VEC_PUSH(arena, &stage->toolkit_files, path_join(arena, nvvm, "lib64/libnvvm.so"));
 }
 
+/* Where it writes the images as C for the host compile, nothing reads them in their binary form. */
+static void describe_fatbinary(const ToolRun *run, Stage *stage) {
+    const NvccCompile *compile = stage->detail;
+    const char *binary = tool_run_value(run, "--create");
+    VEC_EACH (file, stage->outputs)
+        if (binary && str_eq(file->path, binary) && tool_run_value(run, "--embedded-fatbin") &&
+            !str_eq(binary, compile->request->temp_output))
+            file->role = FILE_UNUSED;
+}
+
 /* The host compile includes files that its command does not name. */
 static void describe_host(const NvccCompile *compile, const Plan *plan, Stage *stage) {
     Arena *arena = compile->request->arena;
@@ -222,36 +263,41 @@ static void describe_host(const NvccCompile *compile, const Plan *plan, Stage *s
             if (file->role != FILE_UNUSED)
                 VEC_PUSH(arena, &stage->inputs, *file);
     strs_append(arena, &stage->tools, compile->host->programs);
-    stage->prepare = compile->dry_run.host.keeps_lines ? rename_stub : NULL;
+    stage->prepare = name_stub;
 }
 
 static Stage stage_of(const NvccCompile *compile, const Plan *plan, const ToolRun *run) {
     Arena *arena = compile->request->arena;
     const DryRun *dry_run = &compile->dry_run;
     const char *program = dry_run_program(arena, dry_run, run->argv.items[0]);
-    Stage stage = {.label = run->label,
-                   .command = command_of(compile, run, program),
-                   .estimate = TOOLS[run->kind].estimate,
-                   .key_version = TOOLS[run->kind].key_version,
-                   .options = options_of(compile, run, dry_run->device_debug),
-                   /* This one variable is read by the tools, and so does not show in the plan. */
-                   .environment = env_get("NV_NVVM_VERSION"),
-                   .preprocesses = run->kind == TOOL_PREPROCESS,
-                   .uses_remote = TOOLS[run->kind].uses_remote,
-                   .detail = compile};
+    Stage stage = {
+        .label = run->label,
+        .command = command_of(compile, run, program),
+        .estimate = TOOLS[run->kind].estimate,
+        .key_version = TOOLS[run->kind].key_version,
+        .options = options_of(compile, run, dry_run->device_debug || run->kind == TOOL_FATBINARY),
+        /* This one variable is read by the tools, and so does not show in the plan. */
+        .environment = env_get("NV_NVVM_VERSION"),
+        .preprocesses = run->kind == TOOL_PREPROCESS,
+        .uses_remote = TOOLS[run->kind].uses_remote,
+        .detail = compile};
     VEC_PUSH(arena, &stage.tools, program);
     VEC_EACH (file, run->files)
         VEC_PUSH(arena, (*file)->source ? &stage.inputs : &stage.outputs,
                  (StageFile){(*file)->path, (*file)->role});
     if (run->makes_module_id && compile->request->seed && dry_run->version < SEEDS_SINCE)
         stage.amend = seed_module_id;
-    if (run->kind == TOOL_CICC) {
+    if (run->kind == TOOL_CUDAFE) {
+        stage.essence = essence_of_cudafe;
+    } else if (run->kind == TOOL_CICC) {
         describe_cicc(compile, run, &stage);
     } else if (run->kind == TOOL_PTXAS) {
         stage.is_heavy = stage.messages_lack_lines = true;
         stage.dated_files = dry_run->line_info ? sources_in_ptx : NULL;
     } else if (run->kind == TOOL_NVLINK) {
         describe_nvlink(compile, run, &stage);
+    } else if (run->kind == TOOL_FATBINARY) {
+        describe_fatbinary(run, &stage);
     } else if (run->kind == TOOL_HOST) {
         describe_host(compile, plan, &stage);
     }
@@ -273,7 +319,8 @@ Plan stages_plan(const NvccCompile *compile) {
                  .holds_mtimes = dry_run->line_info,
                  .holds_seed = dry_run->host.lto,
                  .seed_in_id = str_format(request->arena, "_%08x", request->seed),
-                 .stub_in_text = ".stub.c"};
+                 .stub_in_text = ".stub.c",
+                 .preamble = compile->args.makes == MAKES_OBJECT ? "/cuda_runtime.h" : NULL};
     if (dry_run->host.native_cpu)
         steering_add_processor(request->arena, &plan.options);
     VEC_EACH (run, dry_run->stages) {
@@ -283,6 +330,9 @@ Plan stages_plan(const NvccCompile *compile) {
         digest_add_number(&plan.options, run->kind);
         if (run->kind != TOOL_PREPROCESS)
             digest_add_strs(&plan.options, options_of(compile, run, true));
+        if (run->kind == TOOL_CUDAFE || run->kind == TOOL_CICC || run->kind == TOOL_HOST)
+            add_shared_options(&plan.shared_options, stage.options,
+                               "--orig_src_* --stub_file_name --include_file_name");
     }
     return plan;
 }

@@ -1,0 +1,114 @@
+#include "engine/bare_text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static Strs text_paths(Arena *arena, const Plan *plan) {
+    Strs paths = {0};
+    VEC_EACH (stage, plan->stages)
+        if (stage->preprocesses)
+            VEC_PUSH(arena, &paths, stage_file(stage->outputs, FILE_PLAIN)->path);
+    return paths;
+}
+
+/* NULL if a text cannot be read. The texts are large, so no job keeps them while it waits. */
+static Prototypes *read_prototypes(Arena *arena, const Plan *plan) {
+    Strs paths = text_paths(arena, plan);
+    Bytes *texts = ARENA_ARRAY(arena, Bytes, paths.len);
+    for (size_t i = 0; i < paths.len; i++)
+        if (!file_read(arena, paths.items[i], &texts[i], NULL))
+            return NULL;
+    return prototypes_find(arena, texts, paths.len, plan->preamble);
+}
+
+BareText bare_text_read(Arena *kept, const Plan *plan, const ResultInputs *inputs) {
+    Arena *arena = arena_new();
+    BareText bare = {0};
+    Prototypes *prototypes = read_prototypes(arena, plan);
+    if (prototypes) {
+        Contexts contexts = prototypes_contexts(prototypes);
+        bare.key = keys_of_bare_text(plan, inputs, prototypes_bare_digest(prototypes));
+        VEC_EACH (context, contexts)
+            VEC_PUSH(kept, &bare.contexts, *context);
+    }
+    arena_free(arena);
+    return bare;
+}
+
+bool bare_text_load(BareText *bare, Cache *cache, Arena *arena, uint32_t seed) {
+    Reader reader = cache_get(cache, arena, bare->key);
+    bare->result = get_digest(&reader);
+    uint64_t held_seed = get_number(&reader);
+    bare->holds_seed = held_seed;
+    bare->known = (Contexts){0};
+    for (size_t left = record_get_count(&reader); left > 0; left--)
+        VEC_PUSH(arena, &bare->known, get_digest(&reader));
+    return digest_is_set(bare->key) && !reader.failed && (!held_seed || held_seed == seed);
+}
+
+void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t seed) {
+    if (!digest_is_set(bare->key))
+        return;
+    Buf record = buf_new(arena_new());
+    put_digest(&record, result);
+    put_number(&record, seed);
+    put_number(&record, bare->contexts.len);
+    VEC_EACH (context, bare->contexts)
+        put_digest(&record, *context);
+    cache_put(store->cache, bare->key, buf_bytes(&record));
+    store_share(store, RECORD_PLAIN, bare->key);
+    arena_free(record.arena);
+}
+
+void bare_text_compare(BareText *bare, const Plan *plan, const ResultInputs *inputs) {
+    Digest fresh = contexts_not_among(bare->contexts, bare->known);
+    bare->verdict = digest_is_set(fresh) ? keys_of_verdict(plan, inputs, fresh) : fresh;
+}
+
+Verdict bare_text_load_verdict(const BareText *bare, Cache *cache) {
+    Arena *arena = arena_new();
+    Reader reader = cache_get(cache, arena, bare->verdict);
+    bool is_quiet = bytes_eq(get_bytes(&reader), bytes_of("quiet"));
+    arena_free(arena);
+    return reader.failed ? VERDICT_NONE : is_quiet ? VERDICT_QUIET : VERDICT_LOUD;
+}
+
+void bare_text_store_verdict(const BareText *bare, Cache *cache, Verdict verdict) {
+    Buf record = buf_new(arena_new());
+    put_str(&record, verdict == VERDICT_QUIET ? "quiet" : "loud");
+    cache_put(cache, bare->verdict, buf_bytes(&record));
+    arena_free(record.arena);
+}
+
+static const char *set_aside(Arena *arena, const char *path) {
+    return str_format(arena, "%s.whole", path);
+}
+
+bool bare_text_begin_trial(const BareText *bare, const Plan *plan) {
+    Arena *arena = arena_new();
+    Strs paths = text_paths(arena, plan);
+    Prototypes *prototypes = read_prototypes(arena, plan);
+    bool ok = prototypes;
+    for (size_t i = 0; ok && i < paths.len; i++)
+        ok = rename(paths.items[i], set_aside(arena, paths.items[i])) == 0 &&
+             file_write(paths.items[i], prototypes_trial_text(prototypes, i, bare->known), NULL);
+    arena_free(arena);
+    return ok;
+}
+
+bool bare_text_end_trial(const Plan *plan, Error *err) {
+    VEC_EACH (stage, plan->stages)
+        for (size_t i = 0; !stage->preprocesses && i < stage->outputs.len; i++)
+            unlink(stage->outputs.items[i].path);
+    VEC_EACH (copy, plan->copies)
+        unlink(copy->path);
+    Arena *arena = arena_new();
+    Strs paths = text_paths(arena, plan);
+    bool ok = true;
+    VEC_EACH (path, paths)
+        if (rename(set_aside(arena, *path), *path) != 0 && errno != ENOENT)
+            ok = error_set(err, STATUS_FAILED, "cannot put %s back: %s", *path, strerror(errno));
+    arena_free(arena);
+    return ok;
+}
