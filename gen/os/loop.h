@@ -41,6 +41,7 @@ typedef struct {
     bool timed_out;
     const char *start_error; /* why it could not start, or NULL. Its errors hold this too. */
     bool lacked_resources;   /* the cause was a lack of descriptors, processes or memory */
+    int threads;             /* the number that a pool added to the command as an option, or 0 */
 } Outcome;
 
 typedef void ProcessDone(void *context, const Outcome *outcome);

@@ -14,7 +14,16 @@ struct Task {
     Requirements requirements; /* an executor that gives the task back may raise the memory */
     size_t id;                 /* how many tasks were submitted before it */
     bool jumps;                /* it is offered ahead of a more urgent task that lacks memory */
+    /* The idle slots that it is offered besides its own. The local executor lowers this to the
+     * number that it took. It is 0 for every other executor. */
+    int spare;
 };
+
+/* The slots that the task's own command asks for, where there are `limit` in all. */
+int task_slots(const Task *task, int limit);
+/* These two take account of the task's spare slots. */
+uint64_t task_memory(const Task *task);
+Command task_command(const Task *task);
 
 /* Why a task cannot start yet. */
 typedef enum { LACKS_NOTHING, LACKS_SLOT, LACKS_MEMORY, LACKS_SLURM_CPU, LACK_COUNT } Lack;

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     Executor *executor;
     VEC(Entry *) queue;     /* the last is next: by priority, and then in order of arrival */
+    int feeders;            /* running tasks that may be followed by one that can use idle slots */
     uint64_t jumped_memory; /* reserved by running tasks that jumped the queue */
 } Lane;
 
@@ -60,8 +61,11 @@ int pool_running(const Pool *pool) {
 }
 
 int pool_idle(const Pool *pool) {
-    int idle = pool->local->free_slots(pool->local);
-    idle -= (int)pool->lanes.items[pool->lanes.len - 1].queue.len;
+    const Lane *lane = &pool->lanes.items[pool->lanes.len - 1];
+    int idle = pool->local->free_slots(pool->local),
+        limit = pool->local->capacity(pool->local).slots;
+    for (size_t i = 0; i < lane->queue.len && idle > 0; i++)
+        idle -= task_slots(&lane->queue.items[i]->task, limit);
     return idle > 0 ? idle : 0;
 }
 
@@ -185,16 +189,47 @@ bool pool_has_started(const Pool *pool, const Task *task) {
     return ((const Entry *)task)->started;
 }
 
+static bool is_feeder(const Task *task) {
+    return task->requirements.heavy && !task->requirements.threads.option;
+}
+
+/* A queued task's part of the idle slots. They are divided among all the tasks that can use them
+ * now or may lead to one that can, since the slowest of those decides when the build ends. */
+static int share_of_idle(const Pool *pool, const Lane *lane, const Task *task) {
+    const Threads *threads = &task->requirements.threads;
+    int idle =
+        threads->option && lane->executor == pool->local && !task->jumps ? pool_idle(pool) : 0;
+    if (!idle)
+        return 0;
+    int others = lane->feeders;
+    VEC_EACH (entry, lane->queue)
+        others += &(*entry)->task != task &&
+                  ((*entry)->task.requirements.threads.option || is_feeder(&(*entry)->task));
+    int share = (idle + others) / (others + 1), useful = threads->count_useful(&task->requirements);
+    return share < useful ? share : useful > 1 ? useful - 1 : 0;
+}
+
+/* A task never waits for the memory of threads that it can do without. */
+static Lack start_with_spare(const Pool *pool, Lane *lane, Task *task) {
+    Executor *executor = lane->executor;
+    for (task->spare = share_of_idle(pool, lane, task); task->spare; task->spare /= 2)
+        if (task_memory(task) <= executor->capacity(executor).memory &&
+            !executor->try_start(executor, task))
+            return LACKS_NOTHING;
+    return executor->try_start(executor, task);
+}
+
 static Lack offer(Pool *pool, Lane *lane, size_t at) {
     Entry *entry = lane->queue.items[at];
     entry->task.jumps = at + 1 < lane->queue.len;
-    Lack lack = lane->executor->try_start(lane->executor, &entry->task);
+    Lack lack = start_with_spare(pool, lane, &entry->task);
     if (lack)
         return lack;
     dequeue(lane, at);
     entry->started = true;
     entry->jumped_memory = entry->task.jumps ? entry->task.requirements.memory : 0;
     lane->jumped_memory += entry->jumped_memory;
+    lane->feeders += is_feeder(&entry->task);
     pool->running++;
     return LACKS_NOTHING;
 }
@@ -250,7 +285,10 @@ static void cancel(Entry *entry) {
 static void finish(Pool *pool, Lane *lane, const Result *result) {
     Entry *entry = (Entry *)result->task;
     uint64_t memory = memory_for_retry(result);
+    Outcome outcome = result->outcome;
+    outcome.threads = entry->task.spare ? 1 + entry->task.spare : 0;
     pool->running--;
+    lane->feeders -= is_feeder(&entry->task);
     lane->jumped_memory -= entry->jumped_memory;
     if (pool->signal || entry->cancelled) {
         cancel(entry);
@@ -259,11 +297,12 @@ static void finish(Pool *pool, Lane *lane, const Result *result) {
         enqueue(pool, entry);
     } else if (memory) {
         entry->task.requirements.memory = memory;
+        entry->task.requirements.threads.option = NULL;
         VEC_EACH (output, entry->task.requirements.outputs)
             unlink(*output);
         enqueue(pool, entry);
     } else {
-        entry->done(entry->context, &result->outcome);
+        entry->done(entry->context, &outcome);
     }
 }
 

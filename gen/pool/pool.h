@@ -8,6 +8,7 @@
 
 typedef struct Pool Pool;
 typedef struct Task Task;
+typedef struct Requirements Requirements;
 
 /* The status of a task that was dropped or killed by pool_cancel or because the pool stopped. */
 enum { STATUS_CANCELLED = -1 };
@@ -22,12 +23,16 @@ typedef struct {
     const char *state_folder; /* of the build folder; NULL for a launcher */
 } PoolOptions;
 
-/* A task holds one slot for each of its threads. */
+/* A task that runs here holds one slot for each of its threads, up to the limit. */
 typedef struct {
     int count; /* that its command asks for; 0 means one */
+    /* A task that can use idle slots has these two instead. The pool may then add `option` to its
+     * command, with a number joined to it, and the outcome's `threads` says so. */
+    const char *option;
+    int (*count_useful)(const Requirements *requirements); /* asked only when slots are idle */
 } Threads;
 
-typedef struct {
+struct Requirements {
     int64_t priority;    /* the time from the task's start to the end of the build */
     int64_t nanoseconds; /* how long the task is expected to take, or 0 */
     /* The expected peak memory. It is 0 for a user's own command, which never waits for memory and
@@ -41,7 +46,7 @@ typedef struct {
     Strs found; /* other files that the task reads or looks for */
     Strs dated; /* files whose size and mtime the task records */
     Threads threads;
-} Requirements;
+};
 
 /* Returns NULL when an option or a variable is wrong. The pool stops by itself on a signal. */
 Pool *pool_open(Arena *arena, const PoolOptions *options, Error *err);

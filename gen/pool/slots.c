@@ -16,7 +16,7 @@ enum { MAX_SLOTS = 4096 };
 
 /* Leaves `limit` at 0 when the variable is not set. */
 static bool start(Arena *arena, Slots *slots, Error *err) {
-    *slots = (Slots){.arena = arena, .server.fd = -1, .bell = -1};
+    *slots = (Slots){.arena = arena, .server.fd = -1, .bell = -1, .turn = LOCK_FAILED};
     const char *jobs = env_get("CUBUILD_JOBS");
     return !jobs || str_to_count(jobs, &slots->limit) ||
            error_set(err, STATUS_USAGE, "CUBUILD_JOBS is '%s', not a number above 0", jobs);
@@ -64,6 +64,7 @@ static void find_locks(Slots *slots) {
     for (int i = 0; i < slots->limit; i++)
         VEC_PUSH(slots->arena, &slots->lock_paths,
                  str_format(slots->arena, "%s/slot-%d", folder, i));
+    slots->turn_path = str_format(slots->arena, "%s/slot-turn", folder);
     slots->bell = open_bell(str_format(slots->arena, "%s/slot-bell", folder));
 }
 
@@ -96,7 +97,7 @@ static bool try_token(Slots *slots, Slot *slot) {
     return true;
 }
 
-bool slots_try_acquire(Slots *slots, Slot *slot) {
+static bool acquire_new(Slots *slots, Slot *slot) {
     *slot = (Slot){.kind = SLOT_COUNTED};
     if (slots->used >= slots->limit ||
         !(slots->server.fd >= 0 ? try_token(slots, slot) : try_lock(slots, slot)))
@@ -104,6 +105,44 @@ bool slots_try_acquire(Slots *slots, Slot *slot) {
     slots->used++;
     slots_renew(*slot);
     return true;
+}
+
+bool slots_try_acquire(Slots *slots, Slot *slot) {
+    if (!slots->gathered.len)
+        return acquire_new(slots, slot);
+    *slot = slots->gathered.items[--slots->gathered.len];
+    return true;
+}
+
+/* Two processes that each kept some slots could wait for each other forever. So among those that
+ * share locks, only the holder of the turn keeps any. A jobserver's clients cannot help keeping
+ * their own tokens, so they never wait for more than one. */
+bool slots_gather(Slots *slots, int count) {
+    slots->is_full = slots->used - (int)slots->gathered.len + count > slots->limit;
+    if (slots->is_full)
+        return false;
+    find_locks(slots);
+    if (slots->turn == LOCK_BUSY)
+        slots->turn = LOCK_FAILED;
+    if (count == 1 || !slots->lock_paths.len)
+        return true;
+    if (slots->turn < 0)
+        slots->turn = lock_try(slots->turn_path, NULL);
+    if (slots->turn == LOCK_BUSY)
+        return false;
+    for (Slot slot; (int)slots->gathered.len < count && acquire_new(slots, &slot);)
+        VEC_PUSH(slots->arena, &slots->gathered, slot);
+    bool enough = (int)slots->gathered.len >= count;
+    if (!enough && slots->turn < 0)
+        slots_stop_gathering(slots);
+    return enough;
+}
+
+void slots_stop_gathering(Slots *slots) {
+    while (slots->gathered.len)
+        slots_release(slots, slots->gathered.items[--slots->gathered.len]);
+    lock_release(slots->turn);
+    slots->turn = LOCK_FAILED;
 }
 
 void slots_release(Slots *slots, Slot slot) {
@@ -151,10 +190,12 @@ void slots_announce(Slots *slots) {
 }
 
 int slots_descriptor(const Slots *slots) {
-    return slots->server.fd >= 0 ? slots->server.fd : slots->bell;
+    /* The bell is for the holder of the turn to answer. */
+    return slots->server.fd >= 0 ? slots->server.fd : slots->turn == LOCK_BUSY ? -1 : slots->bell;
 }
 
 void slots_close(Slots *slots) {
+    slots_stop_gathering(slots);
     slots_announce(slots);
     if (slots->bell >= 0)
         close(slots->bell);

@@ -22,18 +22,20 @@ typedef struct {
 
 static Lack fake_try_start(Executor *executor, Task *task) {
     Fake *fake = (Fake *)executor;
-    if (fake->used == fake->slots)
+    int slots = task_slots(task, fake->slots) + task->spare;
+    if (fake->used + slots > fake->slots)
         return LACKS_SLOT;
-    if (!budget_try_reserve(&fake->budget, task->requirements.memory))
+    if (!budget_try_reserve(&fake->budget, task_memory(task)))
         return LACKS_MEMORY;
-    fake->used++;
+    fake->used += slots;
     fake->started = true;
     Outcome outcome = {0, {"", 0}, {"", 0}, .usage.cpu = MILLISECOND};
-    fake->run(fake->context, task->arena, &task->command, &outcome);
+    Command command = task_command(task);
+    fake->run(fake->context, task->arena, &command, &outcome);
     outcome.usage.started = clock_now();
     outcome.usage.wall = outcome.usage.cpu = outcome.usage.cpu ? outcome.usage.cpu : MILLISECOND;
     uint64_t peak = outcome.usage.peak_memory;
-    bool evicted = outcome.status == STATUS_SIGNAL + 9 && peak > task->requirements.memory;
+    bool evicted = outcome.status == STATUS_SIGNAL + 9 && peak > task_memory(task);
 
     FakeChild *child = ARENA_NEW(task->arena, FakeChild), **place = &fake->running;
     child->result = (Result){task, RESULT_RAN, outcome, evicted ? peak : 0};
@@ -67,8 +69,8 @@ static bool fake_poll(Executor *executor, Result *result) {
     *result = fake->running->result;
     fake->running = fake->running->next;
     fake->due = false;
-    fake->used--;
-    budget_update(&fake->budget, fake->budget.reserved - result->task->requirements.memory, 0);
+    fake->used -= task_slots(result->task, fake->slots) + result->task->spare;
+    budget_update(&fake->budget, fake->budget.reserved - task_memory(result->task), 0);
     return true;
 }
 

@@ -23,11 +23,14 @@ typedef struct {
     /* What its `done` does: "stop", "interrupt", "offline", "online", "submit X", "withdraw X",
      * "cancel X". */
     const char *then;
-    bool later; /* only another task's "submit" submits it */
+    bool later;          /* only another task's "submit" submits it */
+    int threads, useful; /* that it asks for, or that it can use if slots are idle */
+    bool heavy;
 } Spec;
 
 /* `log` has "a@2" when a starts here at 2 ms, "a^" when it starts remotely, "a=0" when its `done`
- * gets that status, and "-a" or "!a" when withdrawing it succeeds or fails. */
+ * gets that status, "a@2x3" when it is given three threads, and "-a" or "!a" when withdrawing it
+ * succeeds or fails. */
 typedef struct {
     const char *name;
     int slots;
@@ -71,6 +74,31 @@ static const Row ROWS[] = {
      {{4, 2, 85}, {3, 1, 50}, {2, 2, 20}, {1, 1, 10}}, "a@0 d@0 d=0 a=0 b@2 c@2 b=0 c=0"},
     {"no task jumps for a slot", 1, 100, {{3, 1, 60}, {2, 1, 70}, {1, 1, 1}},
      "a@0 a=0 b@1 b=0 c@2 c=0"},
+
+    {"a task holds a slot for each thread", 4, 0, {{3, 2, .threads = 3}, {2, 5}, {1, 1}},
+     "a@0 b@0 a=0 c@2 c=0 b=0"},
+    {"more threads than slots take all the slots", 2, 0, {{2, 2, .threads = 9}, {1, 1}},
+     "a@0 a=0 b@2 b=0"},
+    {"less urgent tasks do not starve one with threads", 2, 0,
+     {{3, 2}, {2, 1, .threads = 2}, {1, 9}}, "a@0 a=0 b@2 b=0 c@3 c=0"},
+    {"idle slots become threads, and come back", 4, 0,
+     {{2, 1, .useful = 9, .then = "submit b"}, {1, 1, .useful = 9, .later = true}},
+     "a@0x4 a=0 b@1x4 b=0"},
+    {"a task gets no more threads than it can use", 8, 0, {{2, 1, .useful = 3}, {1, 1, .useful = 1}},
+     "a@0x3 b@0 a=0 b=0"},
+    {"queued tasks come before threads", 4, 0, {{3, 1, .useful = 9}, {2, 1, .threads = 2}, {1, 1}},
+     "a@0 b@0 c@0 a=0 b=0 c=0"},
+    {"tasks that start together divide the idle slots", 7, 0,
+     {{3, 1, .useful = 9}, {2, 1, .useful = 9}, {1, 1, .useful = 9}},
+     "a@0x3 b@0x2 c@0x2 a=0 b=0 c=0"},
+    {"a part is left for what follows a heavy task", 6, 0,
+     {{2, 1, .heavy = true}, {1, 1, .useful = 9}}, "a@0 b@0x3 a=0 b=0", true},
+    {"threads stay within the memory limit", 8, 100, {{1, 1, 40, .useful = 9}}, "a@0x4 a=0"},
+    {"a task does not wait for the memory of spare threads", 8, 100,
+     {{2, 5, 50}, {1, 1, 40, .useful = 9}}, "a@0 b@0 b=0 a=0"},
+    {"a task that lacked memory runs again with one thread", 4, 100,
+     {{1, 1, 10, 1, KILLED, .peak = 30, .useful = 9}}, "a@0x4 a@1 a=0"},
+    {"a remote task gets no threads", 4, 0, {{1, 1, .remote = "o", .useful = 9}}, "a^ a=0"},
 
     {"a killed task runs again alone", 4, 100, {{3, 1, 10, 1, KILLED}, {2, 3, 10}},
      "a@0 b@0 b=0 a@3 a=0"},
@@ -157,7 +185,8 @@ static void run(void *context, Arena *task_arena, const Command *command, Outcom
     (void)context, (void)task_arena;
     int i = index_of(command);
     const Spec *spec = &scene.row->tasks[i];
-    LOG("%c@%d", 'a' + i, (int)((clock_now() - scene.start) / MILLISECOND));
+    LOG("%c@%d%s", 'a' + i, (int)((clock_now() - scene.start) / MILLISECOND),
+        command->argv.len > 1 ? command->argv.items[1] : "");
     /* An attempt must not find the output of the attempt before it. */
     assert_false(file_exists(command->argv.items[0]));
     assert_true(file_write(command->argv.items[0], bytes_of("partial"), NULL));
@@ -189,11 +218,16 @@ static void on_done(void *context, const Outcome *outcome) {
         LOG("%c%s", pool_withdraw(scene.pool, scene.tasks[*name - 'a']) ? '-' : '!', name);
 }
 
+static int count_useful(const Requirements *requirements) {
+    return scene.row->tasks[*requirements->outputs.items[0] - 'a'].useful;
+}
+
 static void submit(int i) {
     const Spec *spec = &scene.row->tasks[i];
     Strs name = str_split(arena, str_format(arena, "%c", 'a' + i), " ");
-    Requirements requirements = {spec->priority, .memory = spec->memory,
-                                 .heavy = spec->remote != NULL, .outputs = name};
+    Requirements requirements = {
+        spec->priority, .memory = spec->memory, .heavy = spec->remote || spec->heavy,
+        .outputs = name, .threads = {spec->threads, spec->useful ? "x" : NULL, count_useful}};
     scene.tasks[i] = pool_submit(scene.pool, arena, (Command){.argv = name}, requirements, on_done,
                                  (void *)spec);
 }

@@ -1,8 +1,151 @@
 #include "drivers/nvcc/threads.h"
 
+#include "base/map.h"
+#include "drivers/nvcc/tool_note.h"
+#include "fatbin/container.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/machine.h"
+
+#define SPLIT "-split-compile"
+
+/* The toolkits whose ptxas was seen to write the same code with any number of threads, and the
+ * options with which it was. */
+enum { SPLITS_SINCE = 1208, SPLITS_UNTIL = 1305 };
+#define SPLIT_SAFE_OPTIONS "-arch=sm_* -m64 -o --generate-line-info"
+
+/* Threads do not pay for a PTX file that is smaller than this, unless it is known to be slow. */
+enum { LARGE_PTX = 64 * 1024 };
+#define SLOW_PTX (2 * SECOND)
+
+Threads threads_asked(Strs argv) {
+    Threads threads = {0};
+    for (size_t i = 1; i < argv.len; i++) {
+        for (const char *at = argv.items[i]; (at = strstr(at, SPLIT));) {
+            at += strlen(SPLIT);
+            at += str_starts(at, "-extended") ? strlen("-extended") : 0;
+            const char *value = *at                ? at + strspn(at, "=, ")
+                                : i + 1 < argv.len ? argv.items[i + 1]
+                                                   : "";
+            char digits[8] = "";
+            size_t len = strspn(value, "0123456789");
+            memcpy(digits, value, len < sizeof digits ? len : sizeof digits - 1);
+            int count = 0;
+            if (len && !str_to_count(digits, &count))
+                count = machine_cores("");
+            threads.count = count > threads.count ? count : threads.count;
+        }
+    }
+    return threads;
+}
+
+/* ptxas gives each kernel to one thread. This returns 0 for a file whose cubin would fail
+ * keeps_symbol_order, as far as its text can tell. */
+static int count_kernels(const Requirements *requirements, bool reserves_shared) {
+    const char *path = requirements->inputs.items[0];
+    if (file_info(path).size < LARGE_PTX && requirements->nanoseconds < SLOW_PTX)
+        return 0;
+    Arena *arena = arena_new();
+    Bytes ptx = {0};
+    int kernels = 0, sharing = 0, last_sharing = 0;
+    bool ok = file_read(arena, path, &ptx, NULL) && !bytes_contain(ptx, ".func");
+    for (Bytes line; ok && bytes_next_line(&ptx, &line);) {
+        bool is_directive = line.data[strspn(line.data, " \t")] == '.';
+        kernels += is_directive && bytes_contain(line, ".entry ");
+        if (last_sharing != kernels && !is_directive && bytes_contain(line, ".shared")) {
+            last_sharing = kernels;
+            sharing++;
+        }
+    }
+    arena_free(arena);
+    return ok && (!reserves_shared || !sharing || sharing == kernels) ? kernels : 0;
+}
+
+static int useful_before_sm_90(const Requirements *requirements) {
+    return count_kernels(requirements, false);
+}
+
+static int useful_since_sm_90(const Requirements *requirements) {
+    return count_kernels(requirements, true);
+}
+
+static bool all_kernels_share(Arena *arena, const Elf *elf) {
+    Map names = {0};
+    VEC_EACH (section, elf->sections)
+        if (str_starts(section->name, ".nv.shared.") && section->header.sh_size)
+            map_add(arena, &names, str_after(section->name, ".nv.shared."));
+    VEC_EACH (section, elf->sections)
+        if (str_starts(section->name, ".text.") &&
+            !map_find(&names, str_after(section->name, ".text.")))
+            return false;
+    return true;
+}
+
+/* Alone, ptxas adds an undefined symbol when it comes to the first kernel that needs it. With
+ * threads, it adds them all ahead of the kernels' other symbols. So the order is the same only if
+ * there is none, or if there is one that every kernel needs. From sm_90 on, a kernel with shared
+ * memory needs one. */
+static bool keeps_symbol_order(Arena *arena, Bytes cubin) {
+    Elf elf;
+    if (!container_elf(arena, cubin, &elf))
+        return false;
+    Symbols symbols = container_symbols(&elf, container_section(&elf, ".symtab"));
+    Elf64_Sym symbol;
+    int undefined = 0;
+    for (uint64_t i = 1; container_symbol(symbols, i, &symbol); i++) {
+        if (symbol.st_shndx != SHN_UNDEF)
+            continue;
+        const char *name = container_text(arena, symbols.names, symbol.st_name, 0);
+        /* This one is there from the start. */
+        if (str_eq(name, ".nv.reservedSmem.offset0"))
+            continue;
+        if (++undefined > 1 || (*name && !str_eq(name, ".nv.reservedSmem.cap")))
+            return false;
+    }
+    return !undefined || all_kernels_share(arena, &elf);
+}
+
+static bool repair_cubin(const char *path, int threads) {
+    Arena *arena = arena_new();
+    Bytes cubin;
+    bool ok = file_read(arena, path, &cubin, NULL) && keeps_symbol_order(arena, cubin) &&
+              tool_note_remove(arena, cubin, str_format(arena, SPLIT " %d ", threads), &cubin) &&
+              file_write(path, cubin, NULL);
+    arena_free(arena);
+    return ok;
+}
+
+/* Threads print in any order, so only a silent success counts. Otherwise ptxas runs again alone. */
+static bool hide_threads(Arena *arena, const Stage *stage, const Outcome *outcome, Stage *again) {
+    (void)arena;
+    if (!outcome->threads || (!outcome->status && !outcome->out.len && !outcome->err.len &&
+                              repair_cubin(stage->outputs.items[0].path, outcome->threads)))
+        return false;
+    *again = *stage;
+    again->threads = (Threads){0};
+    return true;
+}
+
+static bool can_split(const DryRun *dry_run, const ToolRun *run, const Stage *stage) {
+    if (dry_run->version < SPLITS_SINCE || dry_run->version > SPLITS_UNTIL ||
+        stage->inputs.len != 1 || stage->outputs.len != 1)
+        return false;
+    for (size_t i = 1; i < run->argv.len; i++) {
+        const char *word = run->argv.items[i];
+        if (!str_among(word, SPLIT_SAFE_OPTIONS) && !str_eq(word, stage->inputs.items[0].path) &&
+            !str_eq(word, stage->outputs.items[0].path))
+            return false;
+    }
+    return true;
+}
+
 void threads_describe(const NvccCompile *compile, const ToolRun *run, Stage *stage) {
-    (void)compile;
-    const char *count = tool_run_value(run, "-split-compile");
-    if (count)
-        str_to_count(count, &stage->threads.count);
+    if (run->kind == TOOL_PTXAS && can_split(&compile->dry_run, run, stage)) {
+        bool is_old = str_among(run->argv.items[1], "-arch=sm_7* -arch=sm_8*");
+        stage->threads = (Threads){
+            .option = SPLIT "=", .count_useful = is_old ? useful_before_sm_90 : useful_since_sm_90};
+        stage->amend = hide_threads;
+    } else if (run->kind == TOOL_CICC || run->kind == TOOL_PTXAS || run->kind == TOOL_NVLINK) {
+        stage->threads = threads_asked(run->argv);
+    }
 }

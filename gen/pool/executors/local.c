@@ -37,7 +37,8 @@ typedef struct {
 struct Child {
     Local *local;
     Task *task;
-    Slot slot;
+    VEC(Slot) slots;
+    int owed; /* slots that its threads use, and that a jobserver has not given us yet */
     int pid;
     uint64_t used, most_used; /* memory as measured, with its descendants' */
     bool evicted;
@@ -50,7 +51,7 @@ static void publish(Local *local) {
     uint64_t reserved = 0, used = 0;
     for (const Child *child = local->running; child; child = child->next) {
         /* A task that has outgrown its reservation is likely to grow further. */
-        uint64_t expected = child->task->requirements.memory;
+        uint64_t expected = task_memory(child->task);
         reserved += child->most_used > expected ? child->most_used / 4 * 5 : expected;
         used += child->used;
     }
@@ -76,7 +77,8 @@ static void measure(Local *local) {
         Family family = child->task->requirements.memory
                             ? family_of(arena, local->census, child->pid)
                             : (Family){0};
-        slots_renew(child->slot);
+        VEC_EACH (slot, child->slots)
+            slots_renew(*slot);
         child->used = 0;
         VEC_EACH (member, family)
             child->used += member->resident;
@@ -93,7 +95,7 @@ static void evict(Local *local) {
     for (Child *child = local->running; child; child = child->next) {
         if (child->evicted)
             return;
-        if (!victim && child->used > child->task->requirements.memory && child->used < used)
+        if (!victim && child->used > task_memory(child->task) && child->used < used)
             victim = child;
     }
     if (!victim || used <= local->budget.limit)
@@ -116,6 +118,29 @@ static int watch_memory(Local *local, bool may_evict) {
     return left > 0 ? (int)(left / MILLISECOND) + 1 : (int)(pause / MILLISECOND);
 }
 
+/* Returns how many it got, which may be fewer than `count`. */
+static int take_slots(Child *child, int count) {
+    int taken = 0;
+    for (Slot slot; taken < count && slots_try_acquire(&child->local->slots, &slot); taken++)
+        VEC_PUSH(child->task->arena, &child->slots, slot);
+    return taken;
+}
+
+static void release_slots(Child *child) {
+    while (child->slots.len)
+        slots_release(&child->local->slots, child->slots.items[--child->slots.len]);
+}
+
+/* Takes the slots that running tasks are owed. Returns false if some are still missing. */
+static bool collect_owed(Local *local) {
+    for (Child *child = local->running; child; child = child->next) {
+        child->owed -= take_slots(child, child->owed);
+        if (child->owed)
+            return false;
+    }
+    return true;
+}
+
 static void on_ended(void *context, const Outcome *outcome) {
     Child *child = context, **place = &child->local->running;
     Local *local = child->local;
@@ -130,26 +155,31 @@ static void on_ended(void *context, const Outcome *outcome) {
     /* The kernel knows only the peak of the largest process, while we measured their sum. */
     if (child->most_used > outcome->usage.peak_memory)
         child->outcome.usage.peak_memory = child->most_used;
-    slots_release(&local->slots, child->slot);
+    release_slots(child);
     publish(local);
 }
 
 static Lack local_try_start(Executor *executor, Task *task) {
     Local *local = (Local *)executor;
-    Slot slot;
-    if (!slots_try_acquire(&local->slots, &slot))
+    Child taker = {local, task, .next = local->running};
+    int needed = task_slots(task, local->slots.limit);
+    if (!collect_owed(local) || !slots_gather(&local->slots, needed) || !take_slots(&taker, needed))
         return LACKS_SLOT;
-    bool fits = budget_try_reserve(&local->budget, task->requirements.memory);
+    slots_stop_gathering(&local->slots);
+    taker.owed = needed - (int)taker.slots.len;
+    task->spare = take_slots(&taker, task->spare);
+    bool fits = budget_try_reserve(&local->budget, task_memory(task));
     if (!task->jumps)
         budget_set_waiting(&local->budget, !fits && !local->running);
     if (!fits) {
-        slots_release(&local->slots, slot);
+        release_slots(&taker);
         return LACKS_MEMORY;
     }
     Child *child = ARENA_NEW(task->arena, Child);
-    *child = (Child){local, task, slot, .next = local->running};
+    *child = taker;
+    Command command = task_command(task);
     local->running = child;
-    child->pid = loop_spawn(local->loop, task->arena, &task->command, on_ended, child);
+    child->pid = loop_spawn(local->loop, task->arena, &command, on_ended, child);
     return LACKS_NOTHING;
 }
 
@@ -202,10 +232,11 @@ static void on_wake(void *unused) {
 
 static void set_alarm(Local *local, const Wait *wait) {
     int fd = -1, pause = watch_memory(local, !wait->stopped), retry = pause;
+    bool is_owed = !collect_owed(local);
     if (wait->lack == LACKS_MEMORY) {
         /* The pause varies, or two processes could keep refusing each other in step. */
         retry = MEMORY_MILLISECONDS + (int)(clock_now() / 1000 % MEMORY_MILLISECONDS);
-    } else if (wait->lack == LACKS_SLOT && local->slots.used < local->slots.limit) {
+    } else if (is_owed || (wait->lack == LACKS_SLOT && !local->slots.is_full)) {
         fd = slots_descriptor(&local->slots);
         retry = SLOT_MILLISECONDS;
     }
@@ -216,6 +247,8 @@ static void set_alarm(Local *local, const Wait *wait) {
 
 static void local_wait(Executor *executor, const Wait *wait) {
     Local *local = (Local *)executor;
+    if (wait->lack != LACKS_SLOT)
+        slots_stop_gathering(&local->slots);
     slots_announce(&local->slots);
     explain_stall(local, wait->stalled ? wait->lack : LACKS_NOTHING);
     if (wait->has_tasks || (wait->block && wait->milliseconds < INT_MAX))
