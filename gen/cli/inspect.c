@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Without --all, no more is unpacked to find the architectures that add nothing. */
+enum { MOST_BYTES_COMPARED = 256 << 20 };
+
 static int compare_images(const Image *a, const Image *b) {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
@@ -95,6 +98,9 @@ static int inspect(Arena *arena, const Options *options, Bytes content, Gpus gpu
     }
     if (options->kernels && !add_kernels(arena, &found, asked, &err))
         return error_report(&err);
+    if (options->json || inspection_has_overview(options))
+        found.spares = spare_find(arena, found.binary.modules,
+                                  options->all ? UINT64_MAX : MOST_BYTES_COMPARED);
     (options->json ? inspection_print_json : inspection_print_text)(arena, &found, options);
     return fails ? STATUS_FAILED : STATUS_OK;
 }

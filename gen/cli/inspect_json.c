@@ -64,6 +64,17 @@ static json_t *verdict_json(Arena *arena, const Verdict *verdict) {
                      texts(arena, inspection_notes(arena, verdict)));
 }
 
+static json_t *spares_json(Arena *arena, const Spares *spares) {
+    json_t *rows = json_array();
+    VEC_EACH (spare, spares->found)
+        json_array_append_new(
+            rows, json_pack("{ss so sI so so sI}", "name", spare->name, "same_as",
+                            texts(arena, spare->same_as), "objects", (json_int_t)spare->modules,
+                            "needed_by", module_names(arena, spare->needed), "kept",
+                            texts(arena, spare->kept), "bytes", (json_int_t)spare->stored));
+    return rows;
+}
+
 static json_t *spilled(const Kernel *kernel, uint64_t bytes) {
     return kernel->spills_known ? json_integer((json_int_t)bytes) : json_null();
 }
@@ -97,6 +108,8 @@ void inspection_print_json(Arena *arena, const Inspection *found, const Options 
     json_t *all =
         json_pack("{so ss so so so}", "file", text(arena, found->binary.path), "format",
                   found->binary.format, "objects", objects, "totals", totals, "gpus", gpus);
+    json_object_set_new(all, "spare_architectures", spares_json(arena, &found->spares));
+    json_object_set_new(all, "not_compared", texts(arena, found->spares.not_compared));
     if (options->kernels) {
         json_t *kernels = json_array();
         VEC_EACH (row, found->kernels)

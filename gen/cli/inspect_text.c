@@ -148,6 +148,20 @@ static void print_verdicts(Arena *arena, const Inspection *found, const Options 
         printf("\n%s\n", strs_join(arena, notes, "\n"));
 }
 
+static void print_spares(Arena *arena, const Spares *spares) {
+    if (spares->found.len || spares->not_compared.len)
+        putchar('\n');
+    VEC_EACH (spare, spares->found) {
+        Strs needed = {0};
+        VEC_EACH (module, spare->needed)
+            VEC_PUSH(arena, &needed, culprit(arena, *module, false));
+        puts(spare_advice(arena, spare, needed, units_size(arena, spare->stored)));
+    }
+    if (spares->not_compared.len)
+        printf("--all also checks whether these only repeat older machine code: %s.\n",
+               strs_join(arena, spares->not_compared, ", "));
+}
+
 void inspection_print_text(Arena *arena, const Inspection *found, const Options *options) {
     const Binary *binary = &found->binary;
     uint64_t images = 0, stored = 0;
@@ -157,7 +171,7 @@ void inspection_print_text(Arena *arena, const Inspection *found, const Options 
     }
     printf("%s: %s, %" PRIu64 " image%s in %s\n", printable(arena, binary->path), binary->format,
            images, plural(images), units_size(arena, stored));
-    bool overview = images && (options->all || !(options->gpus.len || options->kernels));
+    bool overview = images && inspection_has_overview(options);
     if (overview && (options->all || images <= MOST_IMAGES))
         print_images(arena, found);
     else if (overview)
@@ -172,4 +186,5 @@ void inspection_print_text(Arena *arena, const Inspection *found, const Options 
         print_kernels(arena, found, options->all);
     if (overview || options->gpus.len)
         print_verdicts(arena, found, options);
+    print_spares(arena, &found->spares);
 }

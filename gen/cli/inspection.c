@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+bool inspection_has_overview(const Options *options) {
+    return options->all || !(options->gpus.len || options->kernels);
+}
+
 const char *inspection_module_name(Arena *arena, const Module *module) {
     return module->name ? module->name : str_format(arena, "fatbin at 0x%" PRIx64, module->offset);
 }

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "fatbin/binary.h"
-#include "fatbin/verdict.h"
+#include "fatbin/spare.h"
 
 typedef struct {
     const Image *sample; /* has the kind and the architecture */
@@ -21,6 +21,7 @@ typedef struct {
     Binary binary;
     VEC(Total) totals;
     VEC(Verdict) verdicts;
+    Spares spares;
     VEC(KernelRow) kernels;
     size_t unreadable; /* images that may be SASS, and whose kernels cannot be listed */
 } Inspection;
@@ -28,6 +29,8 @@ typedef struct {
 void inspection_print_text(Arena *arena, const Inspection *found, const Options *options);
 void inspection_print_json(Arena *arena, const Inspection *found, const Options *options);
 
+/* Whether the text has the tables of the whole file, which --gpu and --kernels replace. */
+bool inspection_has_overview(const Options *options);
 /* A module's name, or its place in the file. */
 const char *inspection_module_name(Arena *arena, const Module *module);
 /* As its source has it. */

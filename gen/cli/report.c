@@ -6,6 +6,7 @@
 #include "report/forms.h"
 #include "report/recorder.h"
 #include "report/shown.h"
+#include "report/surplus.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -67,8 +68,9 @@ static bool is_among(const Graph *graph, FileIds files, const char *path) {
     return false;
 }
 
-/* Of every compile in the folder, and not only of those that the last build ran. */
-static void count_built_headers(HeaderCount *count, const char *build_dir) {
+/* Of every compile in the folder, and not only of those that the last build ran. Counts the
+ * headers, and appends the objects that can hold device code. False if the folder is unreadable. */
+static bool survey_folder(HeaderCount *count, BuiltObjects *objects, const char *build_dir) {
     Arena *arena = arena_new();
     const Graph *graph = graph_load(arena, path_join(arena, build_dir, STATE_FOLDER "/graph"));
     const Journal *journal =
@@ -79,7 +81,12 @@ static void count_built_headers(HeaderCount *count, const char *build_dir) {
     for (size_t i = 0; graph && i < graph->actions.len; i++) {
         const Action *action = &graph->actions.items[i];
         RuleKind kind = graph_rule(graph, action)->kind;
-        const Record *record = journal_find(journal, graph_path(graph, action->outputs.items[0]));
+        const char *output = graph_path(graph, action->outputs.items[0]);
+        const Record *record = journal_find(journal, output);
+        if ((kind == RULE_CUDA || kind == RULE_DEVICE_LINK) && (record || file_exists(output)))
+            VEC_PUSH(count->arena, objects,
+                     (BuiltObject){str_copy(count->arena, output),
+                                   str_copy(count->arena, action->label)});
         if (!record || (kind != RULE_CUDA && kind != RULE_HOST))
             continue;
         Arena *brief = arena_new();
@@ -93,15 +100,23 @@ static void count_built_headers(HeaderCount *count, const char *build_dir) {
         headers_add(count, headers, record->nanoseconds);
         arena_free(brief);
     }
+    bool is_read = graph;
     arena_free(arena);
+    return is_read;
 }
 
-static HeaderCosts find_headers(Arena *arena, const Recording *recording) {
+/* Adds what the record does not hold. */
+static void survey_folders(Arena *arena, Analysis *analysis) {
+    const Recording *recording = analysis->recording;
     HeaderCount count = {.arena = arena};
+    BuiltObjects objects = {0};
+    bool all_read = true;
     headers_add_recorded(&count, recording);
     VEC_EACH (build_dir, recording->build_dirs)
-        count_built_headers(&count, *build_dir);
-    return headers_ranked(&count, shown_folder(arena, recording));
+        all_read &= survey_folder(&count, &objects, *build_dir);
+    analysis->headers = headers_ranked(&count, shown_folder(arena, recording));
+    if (all_read)
+        analysis->surpluses = surplus_find(arena, recording, objects);
 }
 
 /* In place where it is a device or a link, such as /dev/stdout. */
@@ -138,7 +153,7 @@ int cli_report(Arena *arena, const Options *options) {
         !record_read(arena, file, path, &recording, &err))
         return error_report(&err);
     Analysis analysis = analysis_new(arena, &recording);
-    analysis.headers = find_headers(arena, &recording);
+    survey_folders(arena, &analysis);
     if (cores.len)
         analysis_forecast(arena, &analysis, cores);
     return put_out(arena, options, &analysis, &err) ? STATUS_OK : error_report(&err);

@@ -33,6 +33,25 @@ static bool take_attribute(Bytes *rest, AttributeHead *head, Bytes *value) {
     return true;
 }
 
+/* The next attribute with its head, or nothing. */
+static Bytes take_other_attribute(Bytes *rest, Bytes ignored) {
+    Bytes value;
+    for (AttributeHead head; take_attribute(rest, &head, &value);)
+        if (!memchr(ignored.data, head.id, ignored.len))
+            return (Bytes){value.data - sizeof head, sizeof head + value.len};
+    return (Bytes){"", 0};
+}
+
+bool cubin_same_attributes(Bytes first, Bytes second, Bytes ignored) {
+    for (;;) {
+        Bytes attribute = take_other_attribute(&first, ignored);
+        if (!bytes_eq(attribute, take_other_attribute(&second, ignored)))
+            return false;
+        if (!attribute.len)
+            return !first.len && !second.len;
+    }
+}
+
 static Bytes content_of(const Section *section) {
     return section ? section->content : (Bytes){"", 0};
 }

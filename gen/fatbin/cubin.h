@@ -19,6 +19,8 @@ typedef VEC(Kernel) Kernels;
 Image cubin_image(const Elf *cubin, Bytes file);
 /* Whether it defines any function or variable. */
 bool cubin_has_code(const Elf *cubin);
+/* Whether two lists of attributes are sound, and equal but for those whose ids are `ignored`. */
+bool cubin_same_attributes(Bytes first, Bytes second, Bytes ignored);
 /* Appends them, sorted by name. False when their attributes are damaged. */
 bool cubin_kernels(Arena *arena, const Elf *cubin, Kernels *kernels);
 

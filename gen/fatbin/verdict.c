@@ -73,6 +73,24 @@ const Image *verdict_best_image(const Module *module, ImageKind kind, unsigned g
     return best;
 }
 
+/* Older SASS that fits the image's own GPU also fits the later ones that the image serves. The
+ * choice must be the same by numbers alone, as nvlink makes it and a driver might. */
+const Image *verdict_stand_in(const Module *module, const Image *image) {
+    const Image *newest = NULL;
+    bool is_tied = false;
+    VEC_EACH (other, module->images) {
+        if (other->kind == IMAGE_OTHER)
+            return NULL;
+        if (other == image || other->kind != IMAGE_SASS || !is_in_reach(other, image->arch) ||
+            (newest && other->arch < newest->arch))
+            continue;
+        is_tied = newest && other->arch == newest->arch;
+        newest = other;
+    }
+    bool is_sure = newest && !is_tied && fit_of(newest, image->arch) == FITS;
+    return is_sure && current_name(newest->arch) < current_name(image->arch) ? newest : NULL;
+}
+
 static const Image *loaded_image(const Module *module, unsigned gpu) {
     const Image *sass = verdict_best_image(module, IMAGE_SASS, gpu);
     return sass ? sass : verdict_best_image(module, IMAGE_PTX, gpu);

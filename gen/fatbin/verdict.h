@@ -34,6 +34,9 @@ extern const Generation GENERATIONS[];
 bool verdict_parse_gpu(const char *text, unsigned *gpu);
 /* The newest image of a kind that is sure to suit the GPU, or NULL. */
 const Image *verdict_best_image(const Module *module, ImageKind kind, unsigned gpu);
+/* The older SASS that every GPU which loads the SASS `image` is sure to load without it, or NULL.
+ */
+const Image *verdict_stand_in(const Module *module, const Image *image);
 Verdict verdict_for(Arena *arena, Modules modules, unsigned gpu);
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/analysis.h"
 
+#include "base/units.h"
 #include "os/clock.h"
 #include "report/shown.h"
 
@@ -48,10 +49,10 @@ static const char *arch_in(const char *label) {
 }
 
 /* A preprocessor run is named by __CUDA_ARCH__, which has a zero more and no suffix. */
-static const char *arch_of(Arena *arena, const ActionRun *action, const StageRun *stage) {
+const char *analysis_arch_of(Arena *arena, const ActionRun *action, const StageRun *stage) {
     const char *arch = arch_in(stage->label);
     if (!arch || arch[-1] == '_')
-        return arch ? arch : "host and shared";
+        return arch;
     long number = strtol(arch, NULL, 10) / 10;
     for (const StageRun *later = stage + 1; later < action->stages.items + action->stages.len;
          later++) {
@@ -91,7 +92,9 @@ static void count_all(Arena *arena, Analysis *analysis) {
             count_stage(&analysis->total, stage);
             count_stage(row_of(arena, &stages, kind), stage);
             count_stage(row_of(arena, &sources, title), stage);
-            count_stage(row_of(arena, &archs, shown(arena, arch_of(arena, action, stage))), stage);
+            const char *arch = analysis_arch_of(arena, action, stage);
+            count_stage(row_of(arena, &archs, arch ? shown(arena, arch) : "host and shared"),
+                        stage);
             if (!stage->reused)
                 VEC_PUSH(arena, &analysis->slices, (Slice){stage, i, label, .kind = kind});
         }
@@ -273,6 +276,20 @@ Strs analysis_cautions(Arena *arena, const Analysis *analysis) {
                             "include waiting.",
                             100.0 * (double)total->cpu / (double)total->wall));
     return cautions;
+}
+
+const char *analysis_duration(Arena *arena, int64_t nanoseconds) {
+    int64_t milliseconds = (nanoseconds + MILLISECOND / 2) / MILLISECOND;
+    return milliseconds < 1000 ? str_format(arena, "%d ms", (int)milliseconds)
+                               : units_duration(arena, milliseconds);
+}
+
+const char *analysis_advice(Arena *arena, const Surplus *surplus) {
+    const char *saving = units_size(arena, surplus->spare.stored);
+    if (surplus->cpu)
+        saving = str_format(arena, "%s of this build's CPU time, and %s",
+                            analysis_duration(arena, surplus->cpu), saving);
+    return spare_advice(arena, &surplus->spare, surplus->needed, saving);
 }
 
 const char *analysis_ending_name(Ending ending) {

@@ -3,6 +3,7 @@
 #ifndef CUBUILD_REPORT_ANALYSIS_H
 #define CUBUILD_REPORT_ANALYSIS_H
 
+#include "fatbin/spare.h"
 #include "report/headers.h"
 #include "report/simulate.h"
 #include "store/stats.h"
@@ -37,6 +38,14 @@ typedef struct {
     Simulated by_model[MODEL_COUNT];
 } Forecast;
 
+/* An architecture that adds nothing to all objects or nearly all. */
+typedef struct {
+    Spare spare;
+    Strs needed;       /* the names of the exceptions */
+    int64_t wall, cpu; /* of the recorded stages that would not have run without it */
+} Surplus;
+typedef VEC(Surplus) Surpluses;
+
 typedef struct {
     const Recording *recording;
     Strs titles;       /* for each action: "CUDA src/a.cu" */
@@ -59,10 +68,11 @@ typedef struct {
     int64_t saved;
 
     HeaderCosts headers;
+    Surpluses surpluses;
     VEC(Forecast) forecasts;
 } Analysis;
 
-/* Leaves `headers` and `forecasts` empty. */
+/* Leaves `headers`, `surpluses` and `forecasts` empty. */
 Analysis analysis_new(Arena *arena, const Recording *recording);
 /* Simulates these numbers of cores, and the recorded number of slots. */
 void analysis_forecast(Arena *arena, Analysis *analysis, Indexes cores);
@@ -72,6 +82,12 @@ double analysis_slot_use(const Analysis *analysis);
 double analysis_core_use(const Analysis *analysis);
 /* What the reader must know before trusting the figures, as sentences. */
 Strs analysis_cautions(Arena *arena, const Analysis *analysis);
+/* What dropping an architecture would save, as sentences. */
+const char *analysis_advice(Arena *arena, const Surplus *surplus);
+/* The architecture that a stage works for, such as "90a", or NULL. */
+const char *analysis_arch_of(Arena *arena, const ActionRun *action, const StageRun *stage);
+/* In milliseconds below a second. */
+const char *analysis_duration(Arena *arena, int64_t nanoseconds);
 const char *analysis_ending_name(Ending ending);
 
 #endif

@@ -73,6 +73,28 @@ static json_t *headers_json(HeaderCosts headers) {
     return rows;
 }
 
+static json_t *strings_json(Strs list) {
+    json_t *array = json_array();
+    VEC_EACH (item, list)
+        json_array_append_new(array, json_string(*item));
+    return array;
+}
+
+static json_t *surpluses_json(Arena *arena, Surpluses surpluses) {
+    json_t *rows = json_array();
+    VEC_EACH (surplus, surpluses) {
+        const Spare *spare = &surplus->spare;
+        json_array_append_new(
+            rows, json_pack("{ss so sI so so sI sf sf ss}", "name", spare->name, "same_as",
+                            strings_json(spare->same_as), "objects", (json_int_t)spare->modules,
+                            "needed_by", strings_json(surplus->needed), "kept",
+                            strings_json(spare->kept), "bytes", (json_int_t)spare->stored,
+                            "seconds", seconds(surplus->wall), "cpu_seconds", seconds(surplus->cpu),
+                            "advice", analysis_advice(arena, surplus)));
+    }
+    return rows;
+}
+
 static json_t *forecasts_json(const Analysis *analysis) {
     json_t *rows = json_array();
     VEC_EACH (forecast, analysis->forecasts) {
@@ -96,10 +118,7 @@ json_t *report_json(Arena *arena, const Analysis *analysis) {
     struct tm parts;
     if (gmtime_r(&(time_t){recording->date / SECOND}, &parts))
         strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    json_t *cautions = json_array();
-    Strs sentences = analysis_cautions(arena, analysis);
-    VEC_EACH (sentence, sentences)
-        json_array_append_new(cautions, json_string(*sentence));
+    json_t *cautions = strings_json(analysis_cautions(arena, analysis));
     json_t *all = json_pack(
         "{ss ss ss so si si sf sf sf sf sf}", "root", shown(arena, shown_folder(arena, recording)),
         "started", date, "result", analysis_ending_name(recording->ending), "cautions", cautions,
@@ -115,6 +134,7 @@ json_t *report_json(Arena *arena, const Analysis *analysis) {
     json_object_set_new(all, "reuse", reuse_json(analysis));
     json_object_set_new(all, "stages", tallies_json(analysis->by_stage));
     json_object_set_new(all, "architectures", tallies_json(analysis->by_arch));
+    json_object_set_new(all, "spare_architectures", surpluses_json(arena, analysis->surpluses));
     json_object_set_new(all, "sources", tallies_json(analysis->by_source));
     json_object_set_new(all, "headers", headers_json(analysis->headers));
     json_object_set_new(all, "simulated", forecasts_json(analysis));

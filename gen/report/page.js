@@ -106,8 +106,8 @@ function reusedCommands() {
   return report.reuse.rungs.reduce((sum, rung) => sum + rung.commands, 0);
 }
 
-function addTallies(title, heading, rows, layout) {
-  addTable({ title, rows, layout, barKey: "seconds", columns: [
+function addTallies(title, heading, rows, layout, note) {
+  addTable({ title, rows, layout, note, barKey: "seconds", columns: [
     [heading, "name"], ["Time", "seconds", duration], ["CPU", "cpu_seconds", duration],
     ["Memory", "peak_memory", size], ["Ran", "ran", String], ["Reused", "reused", String]] });
 }
@@ -145,7 +145,8 @@ addSummary();
 addTable({ title: "Failed", rows: report.commands.failed.map((name) => ({ name })), layout: "wide",
   columns: [["Command", "name"]] });
 addTallies("By stage", "Stage", report.stages, "tall");
-addTallies("By architecture", "Architecture", report.architectures);
+addTallies("By architecture", "Architecture", report.architectures, undefined,
+  report.spare_architectures.map((spare) => spare.advice).join(" "));
 addReuse();
 addTallies("By source", "Command", report.sources, "wide");
 addTable({ title: "Critical path", rows: report.critical_path.stages, barKey: "seconds",

@@ -9,9 +9,7 @@
 enum { MOST_ROWS = 10, MOST_OTHER_HEADERS = 3, MOST_PATH_STAGES = 30 };
 
 static const char *duration(const Buf *out, int64_t nanoseconds) {
-    int64_t milliseconds = (nanoseconds + MILLISECOND / 2) / MILLISECOND;
-    return milliseconds < 1000 ? str_format(out->arena, "%d ms", (int)milliseconds)
-                               : units_duration(out->arena, milliseconds);
+    return analysis_duration(out->arena, nanoseconds);
 }
 
 static const char *counted(const Buf *out, size_t count, const char *noun) {
@@ -143,6 +141,8 @@ Bytes report_text(Arena *arena, const Analysis *analysis) {
     put_tallies(&out, analysis, "Stage", analysis->by_stage, SIZE_MAX);
     if (analysis->by_arch.len > 1)
         put_tallies(&out, analysis, "Architecture", analysis->by_arch, SIZE_MAX);
+    VEC_EACH (surplus, analysis->surpluses)
+        buf_printf(&out, "\n%s\n", analysis_advice(arena, surplus));
     put_tallies(&out, analysis, "Source", analysis->by_source, MOST_ROWS);
     put_critical_path(&out, analysis);
     put_reuse(&out, analysis);
