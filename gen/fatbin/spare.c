@@ -23,7 +23,7 @@ typedef struct {
     uint64_t empty_bytes, input_bytes; /* in modules with no code, and in inputs of device links */
     bool is_linked;                    /* a device link made one of the images */
 } Candidate;
-typedef VEC(Candidate) Candidates;
+typedef VEC(Candidate *) Candidates;
 
 /* What may differ between equal cubins is small, so most pairs need no unpacking. */
 static bool may_be_equal(const Image *older, const Image *newer) {
@@ -53,30 +53,36 @@ static void add_pair(Arena *arena, Candidate *candidate, const Module *module, c
 }
 
 static int by_arch(const void *first, const void *second) {
-    const Image *a = ((const Candidate *)first)->sample, *b = ((const Candidate *)second)->sample;
+    const Image *a = (*(Candidate *const *)first)->sample,
+                *b = (*(Candidate *const *)second)->sample;
     return a->arch != b->arch ? (int)a->arch - (int)b->arch : a->suffix - b->suffix;
+}
+
+static Candidate *candidate_for(Arena *arena, Candidates *all, Map *by_name, const Image *image) {
+    MapEntry *entry = map_put(arena, by_name, image_name(arena, image), NULL);
+    if (!entry->pointer) {
+        Candidate *candidate = entry->pointer = ARENA_NEW(arena, Candidate);
+        candidate->sample = image;
+        VEC_PUSH(arena, all, candidate);
+    }
+    return entry->pointer;
 }
 
 /* A GPU loads the output of a device link, so its inputs are not compared. `others` gets the names
  * of the images that are not SASS. */
 static Candidates gather(Arena *arena, Modules modules, Map *others) {
     Candidates all = {0};
-    Map places = {0};
+    Map by_name = {0};
     VEC_EACH (module, modules) {
         bool is_own_input = module->link && follows_its_link(module);
         if (module->link && !is_own_input)
             continue;
         VEC_EACH (image, module->images) {
-            bool added, is_sass = image->kind == IMAGE_SASS;
-            MapEntry *place =
-                map_put(arena, is_sass ? &places : others, image_name(arena, image), &added);
-            if (!is_sass)
+            if (image->kind != IMAGE_SASS) {
+                map_add(arena, others, image_name(arena, image));
                 continue;
-            if (added) {
-                place->number = all.len;
-                VEC_PUSH(arena, &all, (Candidate){.sample = image});
             }
-            Candidate *candidate = &all.items[place->number];
+            Candidate *candidate = candidate_for(arena, &all, &by_name, image);
             if (is_own_input)
                 candidate->input_bytes += image_stored_size(image);
             else if (!module->has_code)
@@ -86,7 +92,7 @@ static Candidates gather(Arena *arena, Modules modules, Map *others) {
         }
     }
     if (all.len)
-        qsort(all.items, all.len, sizeof(Candidate), by_arch);
+        qsort(all.items, all.len, VEC_ITEM_SIZE(&all), by_arch);
     return all;
 }
 
@@ -146,7 +152,8 @@ Spares spare_find(Arena *arena, Modules modules, uint64_t limit) {
     Spares spares = {0};
     Map others = {0};
     Candidates candidates = gather(arena, modules, &others);
-    VEC_EACH (candidate, candidates) {
+    VEC_EACH (each, candidates) {
+        const Candidate *candidate = *each;
         Spare spare = {image_name(arena, candidate->sample), .modules = candidate->pairs.len};
         keep(arena, candidate, &others, IMAGE_PTX, &spare);
         /* What an LTO image becomes is known only after its link. */

@@ -30,6 +30,10 @@ static bool add_modules(Arena *arena, const Recording *recording, BuiltObject ob
     return true;
 }
 
+static bool makes_ptx(const StageRun *stage) {
+    return strstr(stage->label, " compute_");
+}
+
 static bool makes_sass(const StageRun *stage) {
     return strstr(stage->label, " sm_");
 }
@@ -49,10 +53,12 @@ static void add_cost(const ActionRun *action, Surplus *surplus) {
         if (str_eq(arch, own) && !shared[i] && (makes_sass(stage) || !surplus->spare.kept.len)) {
             surplus->wall += stage->wall;
             surplus->cpu += stage->cpu;
-        } else if (makes_sass(stage) || strtol(arch, NULL, 10) == strtol(own, NULL, 10)) {
-            VEC_EACH (need, stage->needs)
-                shared[*need] = true;
+            continue;
         }
+        bool is_kin = strtol(arch, NULL, 10) == strtol(own, NULL, 10);
+        VEC_EACH (need, stage->needs)
+            shared[*need] |=
+                is_kin || (makes_sass(stage) && makes_ptx(&action->stages.items[*need]));
     }
     arena_free(arena);
 }

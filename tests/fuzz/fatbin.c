@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "fatbin/binary.h"
-#include "fatbin/verdict.h"
+#include "fatbin/spare.h"
 
 static bool is_inside(Bytes part, Bytes whole) {
     return !part.len || (part.data >= whole.data && part.data + part.len <= whole.data + whole.len);
@@ -39,6 +39,9 @@ static void run(Arena *arena, Bytes input) {
         Verdict verdict = verdict_for(arena, binary.modules, GPUS[i]);
         REQUIRE(verdict.lacking.len + verdict.jit.len <= verdict.judged);
     }
+    Spares spares = spare_find(arena, binary.modules, 1 << 24);
+    VEC_EACH (spare, spares.found)
+        REQUIRE(spare->same_as.len && spare->needed.len < spare->modules);
 }
 
 const FuzzTarget FUZZ_FATBIN = {"fatbin", run, NULL};
