@@ -1,13 +1,12 @@
 -- One round of the cases that compile the workload.
+local Contender = require "contender"
+local cases = require "cases"
 local shell = require "shell"
 local tools = require "tools"
 local workload = require "workload"
 
 local builds = {}
 
-local EDITS = { "comment", "host", "declaration", "kernel" }
----With no cache, these compile every CUDA source as the cold build did.
-local COLD_AGAIN = { touch = true, checkout = true, comment = true }
 local MISS_PAIRS = 3
 
 ---Keeps the record of the runner's cold build, and notes its longest chain.
@@ -23,48 +22,149 @@ local function keep_record(bench, runner, tree)
   end)
 end
 
----The cases follow one another on the same checkouts and caches, so the cold build always runs.
+---A contender in one round. Its cases follow one another on the same checkout and cache.
+---@class Player
+---@field contender Contender
+---@field build Build?
+---@field timed table<string, Sample>
+---@field failed boolean?
+
+---Starts again with an empty cache and a fresh checkout, and builds.
+---@param player Player
+---@param library string?
+---@return Sample
+local function build_cold(player, library)
+  player.contender:reset()
+  player.build = player.contender:checkout("first")
+  return player.contender:build(player.build, library)
+end
+
+---Builds, without timing it, what a case starts from and no earlier case has built.
+---@param player Player
+---@param library string?
+local function warm_up(player, library)
+  if not player.build or not library and not player.build.has.all then
+    build_cold(player, library)
+  elseif not player.build.has.all and not player.build.has[library] then
+    player.contender:build(player.build, library)
+  end
+end
+
+---A CMake build for each cell, in one checkout and with one cache. The cold build has just run with an
+---empty cache, so it counts as the first cell if it has the same architectures.
 ---@param bench Bench
-function builds.edits(bench)
-  local wanted, trees, marks = bench.options.cases, {}, {}
-  local function each(case, prepare)
-    for _, contender in ipairs(bench:in_turn(bench.contenders)) do
-      local name = contender.name
-      local is_cold_again = name == "ninja" and COLD_AGAIN[case]
-      if case == "cold" or trees[name] and not is_cold_again then
-        local built = bench:take(case, name, function()
-          return contender:build(prepare(contender, trees[name]) or trees[name], marks)
-        end)
-        trees[name] = built and trees[name] or nil
-      end
+---@param player Player
+---@return Sample
+local function build_cells(bench, player)
+  local contender, cells, tree = player.contender, bench.workload.cells, player.build and player.build.tree
+  local first = cells[1] == bench.workload.arch and player.timed.cold
+  if not first then
+    contender = Contender.new(bench, contender.name, contender.name .. "-cells")
+    table.insert(bench.extras, contender)
+    contender:reset()
+    tree = contender.home .. "/cells"
+    shell.copy(bench.workload.folder, tree)
+  end
+  local total, notes = { wall = 0, cpu = 0 }, {}
+  for i, arch in ipairs(cells) do
+    local sample = i == 1 and first or contender:build(contender:configure(tree, "cell-" .. i, arch))
+    total.wall, total.cpu, notes[i] = total.wall + sample.wall, total.cpu + sample.cpu, sample.note
+  end
+  if not first then
+    contender:stop()
+  end
+  total.note = table.concat(notes, "; ")
+  return total
+end
+
+---@param bench Bench
+---@return Sample
+local function build_matrix(bench)
+  local runner = Contender.new(bench, "runner", "runner-cells")
+  local tree = runner.home .. "/cells"
+  runner:reset()
+  shell.copy(bench.workload.folder, tree)
+  shell.run(runner:inside(tree, { bench.tools.cubuild, "matrix", "--build", "-n" }))
+  local sample = tools.time(bench.tools, runner:inside(tree, { bench.tools.cubuild, "matrix", "--build" }))
+  sample.note = runner:take_counts(tree)
+  local built = 0
+  for folder in shell.run { "sh", "-c", "ls -d build/cells/*/", cwd = tree }:gmatch("[^\n]+") do
+    workload.check(bench.workload, bench.tools, { tree = tree, folder = folder, arch = "", marks = {}, has = {} })
+    built = built + 1
+  end
+  return built == #bench.workload.cells and sample or error("the two matrices differ in their cells", 0)
+end
+
+---@param bench Bench
+---@param case string
+---@return (fun(player: Player): Sample)? nothing if the workload lacks the case
+local function measurer(bench, case)
+  local work = bench.workload
+  local edit = work.edits[case]
+  if edit then
+    local numbers = workload.fresh_numbers(edit)
+    return function(player)
+      warm_up(player, edit.library)
+      workload.edit(player.build.tree, edit, numbers, player.build.marks)
+      return player.contender:build(player.build, edit.library)
     end
   end
-
-  each("cold", function(contender)
-    contender:reset()
-    trees[contender.name] = contender:checkout("first")
-  end)
-  if trees.runner then
-    keep_record(bench, bench:contender("runner"), trees.runner)
-  end
-  if wanted.touch then
-    each("touch", function(_, tree)
-      shell.run { "touch", tree .. "/" .. bench.workload.header }
-    end)
-  end
-  if wanted.checkout then
-    each("checkout", function(contender)
+  return ({
+    single = work.single and function(player)
+      return build_cold(player, work.single)
+    end,
+    cold = function(player)
+      local sample = build_cold(player)
+      if player.contender.name == "runner" then
+        keep_record(bench, player.contender, player.build.tree)
+      end
+      return sample
+    end,
+    matrix = work.cells and function(player)
+      return player.contender.name == "runner" and build_matrix(bench) or build_cells(bench, player)
+    end,
+    touch = function(player)
+      warm_up(player)
+      shell.run { "touch", player.build.tree .. "/" .. work.header }
+      return player.contender:build(player.build)
+    end,
+    checkout = function(player)
+      warm_up(player)
       -- Not every sccache has base folders. At the same path it needs none.
-      return contender:checkout(contender.name == "sccache" and "first" or "second")
-    end)
+      player.build = player.contender:checkout(player.contender.name == "sccache" and "first" or "second")
+      return player.contender:build(player.build)
+    end,
+  })[case]
+end
+
+---@param bench Bench
+---@param case Case
+---@param player Player
+---@param measure fun(player: Player): Sample
+local function play(bench, case, player, measure)
+  local name = player.contender.name
+  local same = case.same and case.same[name]
+  if player.failed or name == "ccache" and not case.ccache_hits and bench.options.contenders.ninja then
+    return
   end
-  for _, case in ipairs(EDITS) do
-    local edit = wanted[case] and bench.workload.edits[case]
-    if edit then
-      marks[case] = workload.fresh_numbers(edit)
-      each(case, function(_, tree)
-        workload.edit(tree, edit, marks[case])
-      end)
+  player.failed = not bench:take(case.name, name, function()
+    local known = player.timed[same]
+    player.timed[case.name] = known and { wall = known.wall, cpu = known.cpu, note = "as " .. same } or measure(player)
+    return player.timed[case.name]
+  end)
+end
+
+---Runs the wanted cases of cases.lua.
+---@param bench Bench
+function builds.cases(bench)
+  local players = {}
+  for i, contender in ipairs(bench:in_turn(bench.contenders)) do
+    players[i] = { contender = contender, timed = {} }
+  end
+  for _, case in ipairs(cases) do
+    local measure = bench:wants(case.name) and measurer(bench, case.name)
+    for _, player in ipairs(measure and players or {}) do
+      play(bench, case, player, measure)
     end
   end
 end
@@ -94,42 +194,6 @@ function builds.miss(bench)
         return swap and second or first
       end)
       return swap and first or second
-    end)
-  end
-end
-
----@param bench Bench
----@param ninja Contender
----@return Sample
-local function build_cells(bench, ninja)
-  local total = { wall = 0, cpu = 0 }
-  for cell, architectures in pairs(bench.workload.cells) do
-    local sample = ninja:build(ninja:checkout("cell-" .. cell, architectures), {})
-    total.wall, total.cpu = total.wall + sample.wall, total.cpu + sample.cpu
-  end
-  return total
-end
-
----@param bench Bench
----@param runner Contender
----@return Sample
-local function build_matrix(bench, runner)
-  runner:reset()
-  local tree = runner:checkout("cells")
-  shell.run(runner:inside(tree, { bench.tools.cubuild, "matrix", "--build", "-n" }))
-  local sample = tools.time(bench.tools, runner:inside(tree, { bench.tools.cubuild, "matrix", "--build" }))
-  sample.note = runner:take_counts(tree)
-  for cell in pairs(bench.workload.cells) do
-    workload.check(bench.workload, bench.tools, tree .. "/build/cells/" .. cell, {})
-  end
-  return sample
-end
-
----@param bench Bench
-function builds.matrix(bench)
-  for _, name in ipairs(bench.workload.cells and bench:in_turn { "ninja", "runner" } or {}) do
-    bench:take("matrix", name, function()
-      return (name == "ninja" and build_cells or build_matrix)(bench, bench:contender(name))
     end)
   end
 end

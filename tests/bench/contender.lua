@@ -14,11 +14,20 @@ Contender.__index = Contender
 
 Contender.NAMES = { "ninja", "ccache", "sccache", "launcher", "runner" }
 
+---A build folder in a checkout.
+---@class Build
+---@field tree string
+---@field folder string its name
+---@field arch string
+---@field marks Mark[] the checkout's edits
+---@field has table<string, true> the libraries that have been built, and "all"
+
 ---@param bench Bench
 ---@param name string
+---@param folder string? of its checkouts and cache, in place of the name
 ---@return Contender
-function Contender.new(bench, name)
-  local home = bench.work .. "/" .. name
+function Contender.new(bench, name, folder)
+  local home = bench.work .. "/" .. (folder or name)
   shell.run { "mkdir", "-p", home }
   return setmetatable({ name = name, bench = bench, home = home, cache = home .. "/cache" }, Contender)
 end
@@ -47,15 +56,14 @@ function Contender:inside(tree, command)
   return command
 end
 
----@param tree string
----@param architectures string? in place of the workload's
+---@param build Build
 ---@return Command
-function Contender:configure_command(tree, architectures)
+function Contender:configure_command(build)
   local found = self.bench.tools
   if self.name == "runner" then
-    return self:inside(tree, { found.cubuild, "-n" })
+    return self:inside(build.tree, { found.cubuild, "-n", "-B", build.folder, "--arch", build.arch })
   end
-  local command = { found.cmake, "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=Release" }
+  local command = { found.cmake, "-B" .. build.folder, "-GNinja", "-DCMAKE_BUILD_TYPE=Release" }
   table.insert(command, "-DCMAKE_MAKE_PROGRAM=" .. found.ninja)
   if self.name == "launcher" then
     table.insert(command, "-DCMAKE_CUDA_COMPILER_LAUNCHER=" .. found.cubuild)
@@ -66,27 +74,36 @@ function Contender:configure_command(tree, architectures)
     table.insert(command, "-DCMAKE_CUDA_COMPILER_LAUNCHER=" .. found[self.name])
     table.insert(command, "-DCMAKE_CXX_COMPILER_LAUNCHER=" .. found[self.name])
   end
-  command[#command + 1] = architectures and "-DCMAKE_CUDA_ARCHITECTURES=" .. architectures
-  return self:inside(tree, command)
+  table.insert(command, "-DCMAKE_CUDA_ARCHITECTURES=" .. build.arch:gsub("sm_(%w+)", "%1-real"):gsub(",", ";"))
+  return self:inside(build.tree, command)
 end
 
----A fresh checkout, configured and not built. CMake runs once for each, and later rounds get a copy.
----@param name string
----@param architectures string?
----@return string tree
-function Contender:checkout(name, architectures)
-  local tree = self.home .. "/" .. name
-  local kept = tree .. ".configured"
-  if shell.read(kept .. "/build/build.ninja") then
-    shell.copy(kept, tree)
-    return tree
+---A fresh build folder, configured and not built. CMake runs once for each, and later rounds get a copy.
+---@param tree string a checkout with no edits
+---@param folder string
+---@param arch string
+---@return Build
+function Contender:configure(tree, folder, arch)
+  local build = { tree = tree, folder = folder, arch = arch, marks = {}, has = {} }
+  local kept = tree .. "." .. folder
+  if shell.read(kept .. "/build.ninja") then
+    shell.copy(kept, tree .. "/" .. folder)
+    return build
   end
-  shell.copy(self.bench.workload.folder, tree)
-  shell.run(self:configure_command(tree, architectures))
+  shell.run(self:configure_command(build))
   if self.name ~= "runner" then
-    shell.copy(tree, kept)
+    shell.copy(tree .. "/" .. folder, kept)
   end
-  return tree
+  return build
+end
+
+---A fresh checkout, configured and not built.
+---@param name string
+---@return Build
+function Contender:checkout(name)
+  local tree = self.home .. "/" .. name
+  shell.copy(self.bench.workload.folder, tree)
+  return self:configure(tree, "build", self.bench.workload.arch)
 end
 
 ---sccache's server compiles, and is no child of the build.
@@ -148,20 +165,30 @@ function Contender:take_counts(tree)
 end
 
 ---Times a build, then checks its result.
----@param tree string
----@param marks table<string, integer[]>
+---@param build Build
+---@param library string? is built in place of everything
 ---@return Sample
-function Contender:build(tree, marks)
+function Contender:build(build, library)
   local found = self.bench.tools
-  local command = self.name == "runner" and { found.cubuild } or { found.ninja, "-C", "build" }
+  local function command(target)
+    local runner = { found.cubuild, "build", "-B", build.folder, "--arch", build.arch, target }
+    return self:inside(build.tree, self.name == "runner" and runner or { found.ninja, "-C", build.folder, target })
+  end
   local before = self:server_seconds()
-  local sample = tools.time(found, self:inside(tree, command))
+  local sample = tools.time(found, command(library))
   sample.cpu = sample.cpu + self:server_seconds() - before
-  sample.note = self:take_counts(tree)
+  sample.note = self:take_counts(build.tree)
   if sample.output:find("no work to do", 1, true) or sample.output:find("nothing to do", 1, true) then
     error("stale result: nothing was built", 0)
   end
-  workload.check(self.bench.workload, found, tree .. "/build", marks)
+  build.has[library or "all"] = true
+  workload.check(self.bench.workload, found, build, library)
+  if library and build.has.all then
+    -- Linking is not timed, but it shows that the edit reaches the program.
+    shell.run(command())
+    self:take_counts(build.tree)
+    workload.check(self.bench.workload, found, build)
+  end
   return sample
 end
 

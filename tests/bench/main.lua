@@ -1,15 +1,18 @@
 -- The benchmark's options and rounds. docs/performance.md has the method.
 local Contender = require "contender"
 local builds = require "builds"
+local cases = require "cases"
 local results = require "results"
 local scale = require "scale"
 local shell = require "shell"
 local tools = require "tools"
 local workload = require "workload"
 
-local EDIT_CASES = "cold,touch,checkout,comment,host,declaration,kernel"
-local LONE_CASES = "miss,matrix,generate,noop"
-local CASES = EDIT_CASES .. "," .. LONE_CASES .. ",tenfold"
+local BUILD_CASES = {}
+for i, case in ipairs(cases) do
+  BUILD_CASES[i] = case.name
+end
+local CASES = table.concat(BUILD_CASES, ",") .. ",miss,generate,noop,tenfold"
 local CONTENDERS = table.concat(Contender.NAMES, ",")
 
 local USAGE = ([[
@@ -18,20 +21,25 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
 
   --rounds N         how often each case runs (3)
   --minutes N        start no round that would end later than this
-  --cases LIST       some of %s
-                     (tenfold repeats generate and noop on ten times the sources)
-  --once LIST        some of %s: only the first round runs them
-  --contenders LIST  some of %s, for the cases up to kernel
+  --cases LIST       the cases to run (all). Each builds, untimed, only what it starts from.
+                       one source:    single,thrust,headers,lines,kernels,miss
+                       all sources:   cold,matrix,touch,checkout,comment,prototype,enumerator,
+                                      host,declaration,kernel
+                       a large tree:  generate,noop,tenfold (those two on ten times the sources)
+  --once LIST        cases that only the first round runs
+  --contenders LIST  some of %s; miss and the large tree have their own
+  --arch LIST        such as sm_80,sm_90, in place of the workload's; matrix and miss have their own
   --workload DIR     another project; workload.lua says what it needs
   --scale N          compile N copies of the small and the heavy sources (1)
   --sources N        the size of the tree for generate and noop (10000)
-  --peers conda|path install them from conda-forge if micromamba is there, or take them from PATH;
+  --peers conda|path install them from conda-forge and sccache from PyPI, if micromamba and pip are
+                     there, or take them from PATH;
                      CMAKE, NINJA, CCACHE, SCCACHE and CUOBJDUMP each name one in its place
   --out DIR          for samples.tsv, tables.md and each cold build's record (obj/bench)
 
 Builds run under TMPDIR, and the large trees in /dev/shm if it has room.
 A missed target is no error; a failed build or a stale result is.
-]]):format(CASES, LONE_CASES, CONTENDERS)
+]]):format(CONTENDERS)
 
 ---@param message string
 local function refuse(message)
@@ -59,6 +67,7 @@ end
 ---@field cases table<string, true>
 ---@field once string
 ---@field contenders table<string, true>
+---@field arch string
 ---@field workload string
 ---@field scale integer
 ---@field sources integer
@@ -70,7 +79,7 @@ local function parse_options()
   local here = arg[0]:match("(.*)/")
   local options = {
     rounds = 3, minutes = 1 << 30, cases = CASES, contenders = CONTENDERS, workload = here .. "/workload",
-    scale = 1, sources = 10000, once = "", peers = "conda", out = "obj/bench",
+    scale = 1, sources = 10000, once = "", arch = "", peers = "conda", out = "obj/bench",
   }
   for i = 2, #arg, 2 do
     local name, value = arg[i]:match("^%-%-(.*)"), arg[i + 1]
@@ -82,7 +91,10 @@ local function parse_options()
     options[name] = value
   end
   set_of(options.peers, "conda,path")
-  set_of(options.once, LONE_CASES)
+  set_of(options.once, CASES)
+  if options.arch ~= "" and (options.arch .. ","):gsub("sm_%d+%a?,", "") ~= "" then
+    refuse("--arch takes a list such as sm_80,sm_90")
+  end
   options.cases, options.contenders = set_of(options.cases, CASES), set_of(options.contenders, CONTENDERS)
   if options.cases.tenfold and not (options.cases.generate or options.cases.noop) then
     refuse("tenfold needs generate or noop")
@@ -98,14 +110,17 @@ end
 ---@field tools Tools
 ---@field workload Workload
 ---@field contenders Contender[]
+---@field extras Contender[] those with a cache for one case only
 ---@field samples string the file
 ---@field round integer
 local Bench = {}
 Bench.__index = Bench
 
 function Bench:__close()
-  for _, contender in ipairs(self.contenders) do
-    contender:stop()
+  for _, list in ipairs { self.contenders, self.extras } do
+    for _, contender in ipairs(list) do
+      contender:stop()
+    end
   end
   shell.remove(self.work, self.trees or self.work)
 end
@@ -147,16 +162,16 @@ function Bench:take(case, contender, measure)
   return ok
 end
 
+---@param case string
+---@return boolean whether this round runs it
+function Bench:wants(case)
+  return self.options.cases[case] ~= nil and (self.round == 1 or not set_of(self.options.once, CASES)[case])
+end
+
 function Bench:run_round()
-  local cases = self.options.cases
-  for case in EDIT_CASES:gmatch("%a+") do
-    if cases[case] then
-      builds.edits(self)
-      break
-    end
-  end
-  for _, part in ipairs { { "miss", builds }, { "matrix", builds }, { "generate", scale }, { "noop", scale } } do
-    if cases[part[1]] and (self.round == 1 or not set_of(self.options.once, LONE_CASES)[part[1]]) then
+  builds.cases(self)
+  for _, part in ipairs { { "miss", builds }, { "generate", scale }, { "noop", scale } } do
+    if self:wants(part[1]) then
       self:take(part[1], "setup", function()
         part[2][part[1]](self)
       end)
@@ -168,10 +183,11 @@ end
 ---@return integer failures
 local function run(options)
   local started = os.time()
-  local bench <close> = setmetatable({ options = options, contenders = {} }, Bench)
+  local bench <close> = setmetatable({ options = options, contenders = {}, extras = {} }, Bench)
   bench.work = shell.run { "realpath", (shell.run { "mktemp", "-d" }) }
   bench.tools = tools.find(options, bench.work)
   bench.workload = workload.open(options.workload, bench.work .. "/workload", options.scale)
+  bench.workload.arch = options.arch ~= "" and options.arch or bench.workload.arch
   for _, name in ipairs(Contender.NAMES) do
     if options.contenders[name] and name:find("ccache") and not bench.tools[name] then
       io.stderr:write(name, " is not installed, and is left out\n")
@@ -181,7 +197,7 @@ local function run(options)
   end
   shell.run { "mkdir", "-p", options.out }
   bench.samples = options.out .. "/samples.tsv"
-  local description = tools.describe(bench.tools)
+  local description = tools.describe(bench.tools) .. ", for " .. bench.workload.arch
   results.create(bench.samples, {
     tools = description, cores = bench.tools.cores, sources = options.sources, once = options.once,
   })

@@ -2,6 +2,7 @@
 --
 -- After a line with FORMAT and one with the column names, each line is a sample, or a fact about the
 -- run ("#", a name and a value). Fields are parted by tabs.
+local cases = require "cases"
 local shell = require "shell"
 
 local results = {}
@@ -9,18 +10,6 @@ local results = {}
 local FORMAT = "cubuild bench samples 1"
 local COLUMNS = { "round", "case", "contender", "wall", "cpu", "own", "memory", "note" }
 local PEERS, OURS = { "ninja", "ccache", "sccache" }, { "runner", "launcher" }
-
----Each case, its title, and the largest share of the best peer's time that meets the target.
-local BUILDS = {
-  { "cold", "Cold build", 1 },
-  { "touch", "Touched header", 1, of_sccache = 0.1 },
-  { "checkout", "Second checkout", 1, of_sccache = 0.1 },
-  { "comment", "Comment line in a common header", 0.25 },
-  { "host", "Host-only edit", 0.5 },
-  { "declaration", "New declaration", 0.5 },
-  { "kernel", "Kernel edit", 1.05 },
-  { "matrix", "Three-cell matrix", 0.65 },
-}
 
 ---@param path string
 ---@param facts table<string, string|number>
@@ -108,10 +97,10 @@ end
 ---@return string
 local function build_table(pick, column, title)
   local rows = {}
-  for _, build in ipairs(BUILDS) do
-    local row = { build[2] }
+  for _, case in ipairs(cases) do
+    local row = { case.title }
     for _, name in ipairs { "ninja", "ccache", "sccache", "launcher", "runner" } do
-      row[#row + 1] = shown(median(pick(build[1], name, column)))
+      row[#row + 1] = shown(median(pick(case.name, name, column)))
     end
     rows[#rows + 1] = table.concat(row, "", 2) ~= "" and row or nil
   end
@@ -135,17 +124,14 @@ local function scale_table(pick, sources)
   return markdown({ "Large trees", "Tool", "Sources", "Seconds", "CPU seconds", "Peak MB" }, rows)
 end
 
----Plain Ninja's cold build stands for the cases in which it would compile everything again.
+---Samples of earlier versions lack the cases that another one stands for.
 ---@param pick function
----@param case string
+---@param case Case
 ---@return number? seconds, string? name
 local function best_peer(pick, case)
   local best, best_name
   for _, name in ipairs(PEERS) do
-    local time = median(pick(case, name))
-    if name == "ninja" and not time and (case == "touch" or case == "checkout" or case == "comment") then
-      time = median(pick("cold", name))
-    end
+    local time = median(pick(case.name, name)) or case.same and median(pick(case.same[name], name))
     if time and (not best or time < best) then
       best, best_name = time, name
     end
@@ -160,7 +146,8 @@ local function target_table(pick, facts)
   local rows = {}
   local function add(title, against, ours, theirs, limit)
     local ratio = ours and theirs and ours / theirs
-    rows[#rows + 1] = ratio and { title, against, shown(ratio), limit, ratio <= limit and "met" or "**missed**" }
+    local verdict = ratio and limit and (ratio <= limit and "met" or "**missed**")
+    rows[#rows + 1] = ratio and { title, against, shown(ratio), limit or "", verdict or "none" }
   end
   local function middle(...)
     return median(pick(...))
@@ -169,14 +156,13 @@ local function target_table(pick, facts)
   -- A miss in ccache's depend mode runs plain nvcc and nothing else.
   local cpu, chain = middle("cold", "ninja", "cpu") or middle("cold", "ccache", "cpu"), middle("cold", "chain")
   local floor = cpu and math.max(cpu / tonumber(facts.cores), chain or 0)
-  for _, build in ipairs(BUILDS) do
-    local case = build[1]
+  for _, case in ipairs(cases) do
     local best, peer = best_peer(pick, case)
     for _, name in ipairs(OURS) do
-      local title, ours = build[2] .. ", " .. name, middle(case, name)
-      add(title, case == "matrix" and "three CMake builds" or ("best peer (%s)"):format(peer), ours, best, build[3])
-      add(title, "sccache", ours, build.of_sccache and middle(case, "sccache"), build.of_sccache)
-      add(title, ("floor (%s s)"):format(shown(floor)), ours, case == "cold" and floor or nil, 1.1)
+      local title, ours = case.title .. ", " .. name, middle(case.name, name)
+      add(title, ("best peer (%s)"):format(peer), ours, best, case.limit)
+      add(title, "sccache", ours, case.of_sccache and middle(case.name, "sccache"), case.of_sccache)
+      add(title, ("floor (%s s)"):format(shown(floor)), ours, case.name == "cold" and floor or nil, 1.1)
     end
   end
 

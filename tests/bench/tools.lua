@@ -21,9 +21,23 @@ local PEERS = {
 ---@field fake_cc string
 ---@field cores integer
 
+local INSTALLED = (os.getenv("XDG_CACHE_HOME") or os.getenv("HOME") .. "/.cache") .. "/cubuild-bench"
+
+---PyPI has a newer sccache than conda-forge.
+---@return string? path
+local function install_sccache()
+  local prefix = INSTALLED .. "/sccache"
+  if not shell.find(prefix .. "/bin/sccache") then
+    io.stderr:write("Installing sccache in ", prefix, "\n")
+    local output, status = shell.try { "python3", "-m", "pip", "install", "-q", "--target", prefix, "sccache>=0.16" }
+    io.stderr:write(status == 0 and "" or output .. "\nAn older sccache may be used instead\n")
+  end
+  return shell.find(prefix .. "/bin/sccache")
+end
+
 ---@return string? folder of the programs
 local function install_peers()
-  local prefix = (os.getenv("XDG_CACHE_HOME") or os.getenv("HOME") .. "/.cache") .. "/cubuild-bench/peers"
+  local prefix = INSTALLED .. "/peers"
   local command = { "micromamba", "create", "-q", "-y", "--override-channels", "-c", "conda-forge", "-p", prefix }
   local complete = true
   for name, package in pairs(PEERS) do
@@ -53,7 +67,8 @@ function tools.find(options, work)
   local folder = options.peers == "conda" and install_peers()
   for name in pairs(PEERS) do
     local named = os.getenv(name:upper()) or ""
-    found[name] = shell.find(named ~= "" and named or folder and folder .. "/" .. name or name)
+    local newer = named == "" and name == "sccache" and options.peers == "conda" and install_sccache()
+    found[name] = newer or shell.find(named ~= "" and named or folder and folder .. "/" .. name or name)
   end
   for _, name in ipairs { "nvcc", "cc", "cmake", "ninja", "cuobjdump" } do
     if not found[name] then

@@ -9,17 +9,24 @@ local workload = {}
 ---@field files string[]
 ---@field after string
 ---@field add string
+---@field reaches "host"|"device"? the machine code in which the number must appear, as a 32-bit constant
+---@field library string? the static library that is built in place of the whole workload
+
+---The number of an edit that was made in a checkout.
+---@class Mark
+---@field edit Edit
+---@field number integer
 
 ---@class Workload
 ---@field folder string
 ---@field output string the file in either build folder that holds all the code
 ---@field program boolean? the output must run, and exit with 0 or 77
 ---@field header string one that every CUDA source includes
----@field images integer how many architectures have machine code
----@field edits table<"comment"|"host"|"declaration"|"kernel", Edit> the number of a host or kernel edit
----must reach the machine code as a 32-bit constant
+---@field arch string the architectures, such as "sm_80,sm_90", unless --arch names others
+---@field single string? the static library that the case "single" builds. Libraries go to lib/.
+---@field edits table<string, Edit> by the names in cases.lua
 ---@field miss string[] nvcc's flags and one source, with `arch`, a list, and `pairs` for each round (3)
----@field cells table<string, string>? CMake's architectures for each cell of the description's matrix
+---@field cells string[]? the architectures of each cell of the description's matrix
 ---@field copies { files: string, after: string, add: string }? for --scale: shell patterns, and the edit
 ---that keeps a copy's names apart
 
@@ -70,51 +77,59 @@ end
 ---@param tree string
 ---@param edit Edit
 ---@param numbers integer[]
-function workload.edit(tree, edit, numbers)
+---@param marks Mark[] gets the new ones
+function workload.edit(tree, edit, numbers, marks)
   for i, file in ipairs(edit.files) do
     local path = tree .. "/" .. file
     shell.write(path, edited(assert(shell.read(path), path .. " is missing"), edit, numbers[i]))
+    marks[#marks + 1] = { edit = edit, number = numbers[i] }
   end
 end
 
 ---@param tools Tools
 ---@param file string
----@param wanted string
----@return integer how many architectures have a cubin with those bytes
-local function images_with(tools, file, wanted)
-  local folder, seen, count = file .. ".cubins", {}, 0
+---@return table<string, string> the bytes of all cubins, for each architecture
+local function images_of(tools, file)
+  local folder, images = file .. ".cubins", {}
   shell.remove(folder)
   shell.run { "mkdir", folder }
   shell.run { tools.cuobjdump, "-xelf", "all", file, cwd = folder }
   for name in shell.run { "ls", folder }:gmatch("[^\n]+") do
     local arch = name:match("sm_%w+")
-    if not seen[arch] and shell.read(folder .. "/" .. name):find(wanted, 1, true) then
-      seen[arch], count = true, count + 1
-    end
+    images[arch] = (images[arch] or "") .. shell.read(folder .. "/" .. name)
   end
-  return count
+  return images
 end
 
 ---Fails unless the output is there, runs, and holds the numbers of every edit so far.
 ---@param self Workload
 ---@param tools Tools
----@param build string the build folder
----@param marks { host: integer[]?, kernel: integer[]? }
-function workload.check(self, tools, build, marks)
-  local file = build .. "/" .. self.output
+---@param build Build
+---@param library string? is checked in place of the output
+function workload.check(self, tools, build, library)
+  local file = ("%s/%s/%s"):format(build.tree, build.folder, library and "lib/lib" .. library .. ".a" or self.output)
   local content = shell.read(file) or error(file .. " was not built", 0)
-  for _, number in ipairs(marks.host or {}) do
-    if not content:find(string.pack("<i4", number), 1, true) then
+  local images = library and images_of(tools, file)
+  for arch in pairs(images or {}) do
+    if not (build.arch .. ","):find(arch .. ",", 1, true) then
+      error(("wrong result: %s has code for %s"):format(file, arch), 0)
+    end
+  end
+  for _, mark in ipairs(build.marks) do
+    local bytes = string.pack("<i4", mark.number)
+    local reaches = (not library or mark.edit.library == library) and mark.edit.reaches
+    if reaches == "host" and not content:find(bytes, 1, true) then
       error("stale result: the host code lacks the edit", 0)
+    elseif reaches == "device" then
+      images = images or images_of(tools, file)
+      for arch in build.arch:gmatch("[^,]+") do
+        if not (images[arch] or ""):find(bytes, 1, true) then
+          error(("stale result: the code for %s lacks the edit"):format(arch), 0)
+        end
+      end
     end
   end
-  for _, number in ipairs(marks.kernel or {}) do
-    local count = images_with(tools, file, string.pack("<i4", number))
-    if count ~= self.images then
-      error(("stale result: %d of %d architectures have the edit"):format(count, self.images), 0)
-    end
-  end
-  if self.program then
+  if self.program and not library then
     local output, status = shell.try { file }
     if status ~= 0 and status ~= 77 then
       error(("wrong result: status %d from %s\n%s"):format(status, file, output), 0)

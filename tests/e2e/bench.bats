@@ -30,10 +30,10 @@ add_executable(tiny main.cu)
 EOF
     write tiny/bench.lua <<EOF
 return {
-  output = "bin/tiny", program = true, header = "main.cu", images = 1,
+  output = "bin/tiny", program = true, header = "main.cu", arch = "sm_80",
   edits = {
-    host = { files = { "main.cu" }, after = "count > 1", add = "$1" },
-    kernel = { files = { "main.cu" }, after = "value > 0", add = "$2" },
+    host = { files = { "main.cu" }, after = "count > 1", add = "$1", reaches = "host" },
+    kernel = { files = { "main.cu" }, after = "value > 0", add = "$2", reaches = "device" },
   },
 }
 EOF
@@ -46,11 +46,12 @@ EOF
     need_program "$CUOBJDUMP"
     write_workload '' ' && value != @'
     run -0 --separate-stderr bench --workload tiny --contenders ninja,runner \
-        --cases kernel,generate,noop,tenfold --sources 3
+        --cases cold,touch,kernel,generate,noop,tenfold --sources 3
     for row in 'Cold build, runner | floor' 'Kernel edit, runner | best peer (ninja)' \
         'Generating | CMake' 'No-op | Ninja' 'No-op, ten times the sources | 3 sources'; do
         assert_contains "$output" "| $row"
     done
+    assert_contains "$(grep $'\ttouch\tninja\t' out/samples.tsv)" "as cold"
     assert_equal "$(<out/tables.md)" "$output"
     run -0 "$CUBUILD" report out/cold-1/record
     assert_contains "$output" main.cu
@@ -78,18 +79,23 @@ round,case,contender,wall,cpu,own,memory,note
 1,cold,runner,99,80,,,
 2,cold,runner,45,80,,,
 3,cold,runner,41,80,,,
+1,enumerator,sccache,40,80,,,
+1,enumerator,launcher,20,40,,,
 1,miss,nvcc,4,4,,,
 1,miss,launcher,4,4.1,0.04,,
 EOF
     run -0 "$SOURCE_DIR/tests/bench/run" --tables samples.tsv
     assert_contains "$output" "| Cold build, runner | best peer (ccache) | 0.938 | 1 | met |"
     assert_contains "$output" "| Cold build, runner | floor (40.0 s) | 1.125 | 1.1 | **missed** |"
+    assert_contains "$output" "header, launcher | best peer (sccache) | 0.500 |  | none |"
     assert_contains "$output" "| Launcher miss, CPU | plain nvcc | 1.025 | 1.03 | met |"
 }
 
 @test "the benchmark names a wrong option, and its workload configures" {
     run -2 bench --cases cold,warm
-    assert_contains "$output" "'warm' is not one of cold,"
+    assert_contains "$output" "'warm' is not one of single,cold,"
+    run -2 bench --arch 90
+    assert_contains "$output" "--arch takes a list"
     run -2 bench --rounds 0
     assert_contains "$output" "--rounds takes a whole number"
     run -0 "$CUBUILD" -C "$SOURCE_DIR/tests/bench/workload" -B "$PWD/build" -n

@@ -1,18 +1,30 @@
 -- What the benchmark does with this folder. workload.lua explains the fields.
 local heavy = { "src/heavy/product.cu", "src/heavy/convolve.cu" }
+local ops, gate = { "include/work/ops.h" }, { "src/alone/gate.cu" }
 
 return {
   output = "bin/check",
   program = true,
   header = "include/work/common.cuh",
-  images = 4,
+  arch = "sm_90",
+  single = "matvec",
   edits = {
+    thrust = { files = { "src/alone/clamp.cu" }, after = "fmaxf(values[i], ", add = "i == @ ? 0 : ",
+      reaches = "device", library = "clamp" },
+    headers = { files = gate, after = "i < count", add = " && i != @", reaches = "device", library = "gate" },
+    lines = { files = gate, after = "float(gates[i]);", add = "\n        if (i == @)\n            level = 0;",
+      reaches = "device", library = "gate" },
+    kernels = { files = { "src/alone/matvec.cu" }, after = "if (threadIdx.x < VECTORS", add = " && columns != @",
+      reaches = "device", library = "matvec" },
     comment = { files = { "include/work/common.cuh" }, after = "#pragma once", add = "\n// Note @." },
-    host = { files = heavy, after = "REQUIRE(size > 0", add = " && size != @" },
+    prototype = { files = ops, after = "int bin_count);",
+      add = "\n\n// Rotates each pair of values.\nvoid rotate_@(float *values, int count,\n    int offset);" },
+    enumerator = { files = ops, after = "relu, sigmoid", add = ", planned_@" },
+    host = { files = heavy, after = "REQUIRE(size > 0", add = " && size != @", reaches = "host" },
     declaration = { files = heavy, after = "namespace work {", add = "\nvoid planned_@(int size);" },
-    kernel = { files = { heavy[1] }, after = "start < size", add = " && start != @" },
+    kernel = { files = { heavy[1] }, after = "start < size", add = " && start != @", reaches = "device" },
   },
   miss = { "-O3", "-DNDEBUG", "-std=c++17", "-Iinclude", "src/small/softmax.cu", arch = "sm_80,sm_86,sm_89,sm_90" },
-  cells = { ampere = "80-real", hopper = "90-real", both = "80-real;90-real" },
+  cells = { "sm_90", "sm_80", "sm_80,sm_90" },
   copies = { files = "src/small/*.cu src/heavy/*.cu", after = "namespace work", add = "::copy_@" },
 }

@@ -94,6 +94,13 @@ int main() {
     });
     work::activate(work::Activation::sigmoid, out, COUNT);
     check("activate", [](int y, int x) { return 1 / (1 + std::exp(-input(y, x))); });
+    work::matvec(work::Type::f32, in, in, 3, nullptr, out, SIZE, SIZE);
+    check("matvec", [](int y, int x) {
+        return y < 3 ? sum(SIZE, [=](int k) { return input(x, k) * input(y, k); }) : input(y, x);
+    });
+    work::gate(work::Type::f32, in, out, COUNT);
+    check("gate",
+          [](int y, int x) { return input(y, x) * input(y, x) / (1 + std::exp(-input(y, x))); });
     work::clamp(out, COUNT, 0.1f);
     check("clamp", [](int y, int x) { return std::fmin(std::fmax(input(y, x), -0.1f), 0.1f); });
     return failures != 0;
