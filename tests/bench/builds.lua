@@ -144,7 +144,8 @@ end
 local function play(bench, case, player, measure)
   local name = player.contender.name
   local same = case.same and case.same[name]
-  if player.failed or name == "ccache" and not case.ccache_hits and bench.options.contenders.ninja then
+  local is_plain_nvcc = name == "ccache" and not case.ccache_hits and bench.options.contenders.ninja
+  if player.failed or is_plain_nvcc or not bench:wants(case.name, name) then
     return
   end
   player.failed = not bench:take(case.name, name, function()
@@ -162,7 +163,7 @@ function builds.cases(bench)
     players[i] = { contender = contender, timed = {} }
   end
   for _, case in ipairs(cases) do
-    local measure = bench:wants(case.name) and measurer(bench, case.name)
+    local measure = measurer(bench, case.name)
     for _, player in ipairs(measure and players or {}) do
       play(bench, case, player, measure)
     end

@@ -26,7 +26,7 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
                        all sources:   cold,matrix,touch,checkout,comment,prototype,enumerator,
                                       host,declaration,kernel
                        a large tree:  generate,noop,tenfold (those two on ten times the sources)
-  --once LIST        cases that only the first round runs
+  --once LIST        what only the first round runs: CASE, or CASE:CONTENDER
   --contenders LIST  some of %s; miss and the large tree have their own
   --arch LIST        such as sm_80,sm_90, in place of the workload's; matrix and miss have their own
   --workload DIR     another project; workload.lua says what it needs
@@ -91,7 +91,10 @@ local function parse_options()
     options[name] = value
   end
   set_of(options.peers, "conda,path")
-  set_of(options.once, CASES)
+  set_of((options.once:gsub(":[^,]*", "")), CASES)
+  for contender in options.once:gmatch(":([^,]*)") do
+    set_of(contender, CONTENDERS)
+  end
   if options.arch ~= "" and (options.arch .. ","):gsub("sm_%d+%a?,", "") ~= "" then
     refuse("--arch takes a list such as sm_80,sm_90")
   end
@@ -163,9 +166,12 @@ function Bench:take(case, contender, measure)
 end
 
 ---@param case string
+---@param contender string?
 ---@return boolean whether this round runs it
-function Bench:wants(case)
-  return self.options.cases[case] ~= nil and (self.round == 1 or not set_of(self.options.once, CASES)[case])
+function Bench:wants(case, contender)
+  local once = "," .. self.options.once .. ","
+  local is_once = once:find("," .. case .. ",", 1, true) or once:find((",%s:%s,"):format(case, contender), 1, true)
+  return self.options.cases[case] ~= nil and (self.round == 1 or not is_once)
 end
 
 function Bench:run_round()

@@ -94,6 +94,8 @@ EOF
 @test "the benchmark names a wrong option, and its workload configures" {
     run -2 bench --cases cold,warm
     assert_contains "$output" "'warm' is not one of single,cold,"
+    run -2 bench --once matrix:make
+    assert_contains "$output" "'make' is not one of ninja,"
     run -2 bench --arch 90
     assert_contains "$output" "--arch takes a list"
     run -2 bench --rounds 0
