@@ -49,7 +49,7 @@ function Contender:inside(tree, command)
     CCACHE_SLOPPINESS = "include_file_ctime,include_file_mtime",
     SCCACHE_DIR = self.cache,
     SCCACHE_CONF = "/dev/null",
-    SCCACHE_DIRECT = "true",
+    -- Setting SCCACHE_DIRECT to true, its default, would make every host compile of nvcc's miss.
     SCCACHE_SERVER_UDS = self.home .. "/socket",
     SCCACHE_IDLE_TIMEOUT = "3600",
   }
