@@ -66,17 +66,17 @@ void bare_text_compare(BareText *bare, const Plan *plan, const ResultInputs *inp
     bare->verdict = digest_is_set(fresh) ? keys_of_verdict(plan, inputs, fresh) : fresh;
 }
 
-Verdict bare_text_load_verdict(const BareText *bare, Cache *cache) {
+TrialVerdict bare_text_load_verdict(const BareText *bare, Cache *cache) {
     Arena *arena = arena_new();
     Reader reader = cache_get(cache, arena, bare->verdict);
     bool is_quiet = bytes_eq(get_bytes(&reader), bytes_of("quiet"));
     arena_free(arena);
-    return reader.failed ? VERDICT_NONE : is_quiet ? VERDICT_QUIET : VERDICT_LOUD;
+    return reader.failed ? TRIAL_UNKNOWN : is_quiet ? TRIAL_QUIET : TRIAL_LOUD;
 }
 
-void bare_text_store_verdict(const BareText *bare, Cache *cache, Verdict verdict) {
+void bare_text_store_verdict(const BareText *bare, Cache *cache, TrialVerdict verdict) {
     Buf record = buf_new(arena_new());
-    put_str(&record, verdict == VERDICT_QUIET ? "quiet" : "loud");
+    put_str(&record, verdict == TRIAL_QUIET ? "quiet" : "loud");
     cache_put(cache, bare->verdict, buf_bytes(&record));
     arena_free(record.arena);
 }

@@ -29,8 +29,8 @@ void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t
 
 /* Sets `verdict`, once a record has been found. */
 void bare_text_compare(BareText *bare, const Plan *plan, const ResultInputs *inputs);
-Verdict bare_text_load_verdict(const BareText *bare, Cache *cache);
-void bare_text_store_verdict(const BareText *bare, Cache *cache, Verdict verdict);
+TrialVerdict bare_text_load_verdict(const BareText *bare, Cache *cache);
+void bare_text_store_verdict(const BareText *bare, Cache *cache, TrialVerdict verdict);
 
 /* Sets the plan's texts aside, and writes those of the trial in their place. */
 bool bare_text_begin_trial(const BareText *bare, const Plan *plan);

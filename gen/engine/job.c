@@ -368,7 +368,7 @@ static JobState await_preprocessors(Job *job) {
 
 /* JOB_AWAITING_VERDICT and JOB_ON_TRIAL */
 
-static JobState end_trial(Job *job, Verdict verdict) {
+static JobState end_trial(Job *job, TrialVerdict verdict) {
     Error err;
     job->facts.verdict = verdict;
     events_release(job->session->events, job->bare.verdict);
@@ -377,12 +377,12 @@ static JobState end_trial(Job *job, Verdict verdict) {
 
 static JobState await_verdict(Job *job) {
     job->facts.verdict = bare_text_load_verdict(&job->bare, job->results.store->cache);
-    if (job->facts.verdict != VERDICT_NONE)
+    if (job->facts.verdict != TRIAL_UNKNOWN)
         return JOB_CHOOSING;
     if (!event_claim(&job->event, job->bare.verdict))
         return JOB_AWAITING_VERDICT;
     if (!bare_text_begin_trial(&job->bare, &job->plan))
-        return end_trial(job, VERDICT_LOUD);
+        return end_trial(job, TRIAL_LOUD);
     StepsSetup setup = setup_of(job);
     job->trial_peaks = peaks_load(NULL, job->arena, (Digest){0});
     setup.store = NULL;
@@ -398,7 +398,7 @@ static JobState await_trial(Job *job) {
     if (!steps_advance(job->trial, false))
         return JOB_ON_TRIAL;
     StepsReport report = steps_report(job->trial);
-    Verdict verdict = report.status || report.late.len ? VERDICT_LOUD : VERDICT_QUIET;
+    TrialVerdict verdict = report.status || report.late.len ? TRIAL_LOUD : TRIAL_QUIET;
     if (report.status != STATUS_CANCELLED && !scratch_is_full(&job->session->scratch))
         bare_text_store_verdict(&job->bare, job->results.store->cache, verdict);
     return end_trial(job, verdict);

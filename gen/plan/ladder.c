@@ -32,9 +32,9 @@ static Move without_prototypes(const CommandFacts *facts) {
         return move(MOVE_RUN);
     if (facts->last_result == NOT_TRIED)
         return move(MOVE_FIND_LAST_RESULT);
-    if (!facts->has_new_prototypes || facts->verdict == VERDICT_QUIET)
+    if (!facts->has_new_prototypes || facts->verdict == TRIAL_QUIET)
         return reuse(RUNG_TEXT);
-    if (facts->verdict == VERDICT_LOUD)
+    if (facts->verdict == TRIAL_LOUD)
         return run_because("a new prototype may cause a message");
     return move(MOVE_FIND_VERDICT);
 }

@@ -36,7 +36,7 @@ typedef struct {
 } Move;
 
 /* Whether some prototypes cause messages. */
-typedef enum { VERDICT_NONE, VERDICT_QUIET, VERDICT_LOUD } Verdict;
+typedef enum { TRIAL_UNKNOWN, TRIAL_QUIET, TRIAL_LOUD } TrialVerdict;
 
 typedef struct {
     const Invocation *invocation;
@@ -50,7 +50,7 @@ typedef struct {
     bool ignores_lines;      /* see ladder_result_ignores_lines */
     Attempt by_bare_text;    /* the text without the prototypes that it never names */
     bool has_new_prototypes; /* that the compile which was found did not have */
-    Verdict verdict;         /* on those */
+    TrialVerdict verdict;    /* on those */
     Attempt last_result;     /* of that compile */
 } CommandFacts;
 

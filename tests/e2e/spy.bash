@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 
 # Puts the wrappers into PATH. $SPY/log gets "+NAME" and "-NAME" around each stage, where NAME is a
-# tool, "cpp" for a preprocessor run or "host" for a host compile. $SPY/hook, if there is one, is
+# tool, "cpp" for a preprocessor run or "host" for a host compile. The stages around a host compile
+# without images are "empty" (fatbinary), "directives" and "assemble". $SPY/hook, if there is one, is
 # sourced before each stage with $stage set. $SPY/plan.sed edits the plans that nvcc prints.
 spy_on_tools() {
     export SPY=$BATS_TEST_TMPDIR/spy
@@ -18,9 +19,13 @@ spy_on_tools() {
 stage=$tool
 case "$tool: \$* " in
 g*" /dev/null "* | g*" -print-"* | g*" -dump"* | g*"/tmpxft_"* | *" --version "*) exec "$real" "\$@" ;;
+g*".directives "*) stage=directives ;;
+g*" -x assembler "*) stage=assemble ;;
 g*" -E "*) stage=cpp ;;
 g*" -c "*) stage=host ;;
 cicc*" -lto ") stage=probe ;;
+fatbinary*" --image"*) ;;
+fatbinary*) stage=empty ;;
 esac
 echo "+\$stage" >>"$SPY/log"
 [ ! -f "$SPY/hook" ] || . "$SPY/hook"

@@ -6,6 +6,7 @@
 #include "drivers/nvcc/args.h"
 #include "drivers/nvcc/overlap.h"
 #include "drivers/nvcc/stages.h"
+#include "drivers/nvcc/threads.h"
 #include "drivers/nvcc/tracing.h"
 #include "os/process.h"
 
@@ -206,6 +207,7 @@ static Plan plan_whole(const NvccCompile *compile, const char *declined) {
              str_format(arena, "-Xcompiler=-MD,-MF,'%s/" HOST_DEPFILE "','-fdebug-prefix-map=%s/='",
                         request->folder, request->folder));
     Plan plan = args_plan_whole(request, declined, own.argv, "nvcc", 2000 * MEGABYTE);
+    plan.stages.items[0].threads = threads_asked(own.argv);
     Command *command = &plan.stages.items[0].command;
     if (!declined)
         command->env = own.env;
