@@ -1,14 +1,17 @@
 -- Applies random edits to a small program on a warm cache. After each, the launcher must give plain
 -- nvcc's object, depfile, messages and exit status.
 --
---   lua5.4 tests/property/edits.lua CUBUILD FOLDER SEED EDITS [KNOB,KNOB...]
+--   lua5.4 tests/property/edits.lua CUBUILD FOLDER SEED EDITS [NAME,NAME...]
 --
--- FOLDER must be new or empty. NVCC names another toolkit's nvcc.
+-- FOLDER must be new or empty. NVCC names another toolkit's nvcc. Random edits take turns with the
+-- traps of traps.lua, until each of those has been set once. The names pick knobs, or traps as
+-- trap:NAME. With traps alone, the test ends after the last of them.
 package.path = arg[0]:gsub("edits%.lua$", "?.lua") .. ";" .. package.path
 local program = require("program")
+local traps = require("traps")
 
 local cubuild, folder, seed, edits = arg[1], arg[2], tonumber(arg[3]), tonumber(arg[4])
-assert(edits, "usage: edits.lua CUBUILD FOLDER SEED EDITS [KNOB,KNOB...]")
+assert(edits, "usage: edits.lua CUBUILD FOLDER SEED EDITS [NAME,NAME...]")
 math.randomseed(seed)
 
 local function quote(text)
@@ -71,28 +74,51 @@ local function damage_cache()
   math.randomseed(resume)
 end
 
-local function compile(prefix, arguments)
-  local _, status =
-    shell(("rm -f result.*; %s %s -o result.o -MD -MF result.d >result.out 2>result.err"):format(prefix, arguments))
+local function compile(prefix, arguments, output)
+  local command = "rm -f result.*; %s %s -o %s -MD -MF result.d >result.out 2>result.err"
+  local _, status = shell(command:format(prefix, arguments, output))
   local function steady(text)
     return (text:gsub("Compile time = [%d.]+", ""))
   end
   return {
     status = status,
-    object = read("result.o"),
+    object = read(output),
     depfile = status == 0 and read("result.d"),
     stdout = steady(read("result.out")),
     stderr = steady(read("result.err")),
   }
 end
 
-local knobs, state = {}, {}
+local function is_picked(name)
+  return not arg[5] or ("," .. arg[5] .. ","):find("," .. name .. ",", 1, true)
+end
+
+local function copy(original, changes)
+  local result = {}
+  for _, part in ipairs({ original, changes }) do
+    for name, value in pairs(part) do
+      result[name] = value
+    end
+  end
+  return result
+end
+
+local knobs, first = {}, {}
 for _, knob in ipairs(program.knobs) do
-  state[knob.name] = knob.values[1]
-  if not arg[5] or ("," .. arg[5] .. ","):find("," .. knob.name .. ",", 1, true) then
+  first[knob.name] = knob.values[1]
+  if is_picked(knob.name) then
     knobs[#knobs + 1] = knob
   end
 end
+local state = copy(first, {})
+
+local unset_traps = {}
+for name in pairs(traps) do
+  if is_picked("trap:" .. name) then
+    unset_traps[#unset_traps + 1] = name
+  end
+end
+table.sort(unset_traps)
 
 local function turn(knob)
   local value
@@ -120,17 +146,50 @@ local function edit()
   return (turn(knob))
 end
 
-assert(os.execute(("mkdir -p %s/first %s/second"):format(quote(folder), quote(folder))))
-local with_cache = "CUBUILD_CACHE_DIR=cache CUBUILD_PROBE=always " .. quote(cubuild)
-for step = 0, edits do
-  local change = step == 0 and "start" or edit()
-  if step > 0 and math.random(10) == 1 then
-    damage_cache()
-    change = change .. ", and a damaged cache"
+-- What is to come: each item has the whole state, and says what has changed.
+local queue = { #knobs > 0 and { state = state, change = "start" } or nil }
+
+local function queue_trap()
+  local name = table.remove(unset_traps, math.random(#unset_traps))
+  local trapped = copy(first, { architectures = "80:sm_80" })
+  for number, changes in ipairs(traps[name]) do
+    trapped = copy(trapped, changes)
+    queue[#queue + 1] = { state = trapped, change = ("trap %s, step %d"):format(name, number) }
   end
-  save(program.files(state))
-  local arguments = program.arguments(state)
-  local ours, plain = compile(with_cache .. " launch " .. nvcc, arguments), compile(nvcc .. " --keep", arguments)
+end
+
+local function queue_edit()
+  local change = edit()
+  local damages = math.random(10) == 1
+  queue[#queue + 1] = { state = state, change = change .. (damages and ", and a damaged cache" or ""), damages = damages }
+end
+
+assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))
+-- The spare slots let stages start early, and give ptxas threads.
+local with_cache = "CUBUILD_CACHE_DIR=cache CUBUILD_PROBE=always CUBUILD_JOBS=4 " .. quote(cubuild)
+local made, turns = 0, 0
+for step = 0, edits do
+  if #queue == 0 then
+    turns = turns + 1
+    if #unset_traps > 0 and (#knobs == 0 or turns % 2 == 0) then
+      queue_trap()
+    elseif #knobs > 0 then
+      queue_edit()
+    else
+      break
+    end
+  end
+  local item = table.remove(queue, 1)
+  local change = item.change
+  if item.damages then
+    damage_cache()
+  end
+  made = step
+  save(program.files(item.state))
+  local arguments = program.arguments(item.state)
+  local output = item.state.output == "new" and ("result.%d.o"):format(step) or "result.o"
+  local ours = compile(with_cache .. " launch " .. nvcc, arguments, output)
+  local plain = compile(nvcc .. " --keep", arguments, output)
   print(("%d: %s (status %d)"):format(step, change, plain.status))
   io.stdout:flush()
   assert(step > 0 or plain.status == 0, plain.stderr)
@@ -145,4 +204,4 @@ for step = 0, edits do
   end
 end
 print((shell(with_cache .. " cache stats")))
-print(edits .. " edits, no difference")
+print(made .. " edits, no difference")

@@ -11,8 +11,40 @@ end
 program.knobs = {
   { name = "host_code", values = { "n + 1", "n + 2", "n * 3", "n - SCALE" } },
   { name = "host_pass_only", values = { "1", "2", "3" } },
+  { name = "host_position", values = { "0", "__LINE__", "__builtin_LINE()" } },
+  { name = "late_header", values = { false, "int late = 1;", "int late = 2;", "int late = __CUDA_ARCH__;" } },
   { name = "declaration", values = { "", "int later(int);", "struct Extra { int a, b; };", "typedef long wide;" } },
-  { name = "first_symbol", values = { "", "int earlier() { return 4; }", "int earliest = 9;" } },
+  {
+    name = "prototype",
+    values = {
+      "",
+      "int spare(int);",
+      "long spare(const Pair &pair, float scale);",
+      "Block spare(Pair pair, int sizes[4]);",
+      'extern "C" struct Pair *pair_new(\n  struct Block *block,\n  bool zeroed);',
+      "__host__ __device__ float spare(float x);",
+      "namespace inner {\nvoid spare(Pair *pair);\n}",
+      "int made(SCALE * SCALE);",
+    },
+  },
+  { name = "source_prototype", values = { "", "int nearby(int);\n", "void nearby();\nvoid nearby(char c);\n" } },
+  { name = "called", values = { "int", "long" } },
+  { name = "range", values = { "int", "char" } },
+  { name = "sequel", values = { "", "struct Shape { virtual void draw() = 0; };" } },
+  { name = "aging", values = { "", "__attribute__((deprecated))" } },
+  { name = "exempted", rare = true, values = { "", "int absorbs(int);" } },
+  {
+    name = "first_symbol",
+    values = {
+      "",
+      "int earlier() { return 4; }",
+      "int earliest = 9;",
+      "#ifndef __CUDA_ARCH__\nint hosts() { return 5; }\n#endif",
+    },
+  },
+  -- An output that is new has no history.
+  { name = "output", rare = true, values = { "usual", "new" } },
+  { name = "bulk", rare = true, values = { false, "plain", "sharing", "printing" } },
   { name = "launch", values = { "1, 32", "2, 64" } },
   { name = "device_code", values = { "x + 1.0f", "x * 2.0f", "x / 3.0f", "sqrtf(x)", "x * x + x" } },
   { name = "newer_gpu_code", values = { "1", "2", "3" } },
@@ -53,7 +85,8 @@ program.knobs = {
   { name = "header_name", values = { "common.h", "renamed.h" } },
   { name = "shadow", values = { false, "11", "12" } },
   { name = "optional_header", values = { false, "21", "22" } },
-  { name = "device_warning", rare = true, values = { "", "int idle;", "int spare = 1;" } },
+  { name = "device_warning", rare = true, values = { "", "int idle;", "int unread = 1;" } },
+  { name = "warning_flag", rare = true, values = { "-Wsign-compare", "-Wall", "-Wredundant-decls" } },
   { name = "host_warning", rare = true, values = { "", "if (n < 1u) n++;" } },
   { name = "directive_warning", rare = true, values = { "", "#warning take care" } },
   { name = "mistake", rare = true, values = { "", "missing();", "#error stop", 'asm("nonsense;");' } },
@@ -93,10 +126,41 @@ template <class T> struct Ordinary { typedef T *Ptr; };
 using First = Restricted<const int>::Ptr;
 using Second = @typed_local@<const int>::Ptr;
 __host__ __device__ inline const char *file() { return __FILE__; }
+typedef Ordinary<char> Chars;
+struct Shape;
+struct @aging@ Aging {};
+#ifndef __CUDA_ARCH__
+struct OnlyOnHost;
+#endif
+struct Range {};
+@range@ *begin(const Range &range);
+@range@ *end(const Range &range);
+int called(@called@ number);
+@prototype@
+@sequel@
+]]
+
+-- Enough kernels for ptxas to be given threads.
+local BULK = [[
+template <int N> __global__ void bulk(float *out) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < 80; i++) sum = sum * out[i + N] + N;
+#if @bulk_shares@
+  __shared__ float slots[32];
+  if (N % 2) slots[threadIdx.x] = sum, __syncthreads(), sum = slots[N];
+#elif @bulk_prints@
+  if (N % 2) printf("%f", sum);
+#endif
+  *out = sum;
+}
+template <int N> static void launch_bulk() { bulk<N><<<1, 1>>>(nullptr), launch_bulk<N - 1>(); }
+template <> void launch_bulk<0>() {}
+@linkage@ __attribute__((used)) void launch_all() { launch_bulk<16>(); }
 ]]
 
 local SOURCE = [[
-@source_comment@#include <stdio.h>
+@source_comment@extern "C" __host__ __device__ __device_builtin__ int printf(const char *format, ...);
 #include "@header_name@"
 #include <tuning.h>
 #if __has_include("optional.h")
@@ -107,6 +171,12 @@ local SOURCE = [[
 @directive_warning@
 @first_symbol@
 @where@
+@source_prototype@#pragma nv_exec_check_disable
+@exempted@
+template <class T> __host__ __device__ int exempt(T thing) { return thing.get_on_host(); }
+struct HostThing { int get_on_host() const { return 1; } };
+template <class T> __host__ __device__ int reaches(T thing) { return exempt(thing); }
+static int started = called(0);
 static __device__ int table[2] = {@table_value@, TUNING};
 static __device__ @inlining@ float work(float x) { return @device_code@; }
 #if __CUDA_ARCH__ >= 900
@@ -125,13 +195,16 @@ __global__ void BOUNDS kernel(float *@pointer@ out, Block *block, const @paramet
   out[0] += @newer_gpu_code@;
 #endif
   asm volatile("@assembly@");
+#if @prints@
   printf("@device_string@ %d %s\n", @position@, file());
+#endif
+  if (!out) reaches(HostThing{});
 }
-namespace { __global__ void hidden(int *out, const int *a_, const int *b_) {
+@hiding@ @linkage@ __global__ void hidden(int *out, const int *a_, const int *b_) {
   const int *@first_local@ a = a_, *@second_local@ b = b_;
   out[0] = table[0] + a[0] + b[0], out[1] = a[0] * b[0] + a[1] * b[1];
 }
-__global__ void typed(int *out, const int *a_, const int *b_) {
+@linkage@ __global__ void typed(int *out, const int *a_, const int *b_) {
   First a = a_;
   Second b = b_;
   out[0] = a[0] + b[0], out[1] = a[0] * b[0] + a[1] * b[1];
@@ -144,9 +217,12 @@ __global__ void typed(int *out, const int *a_, const int *b_) {
   kernel<@instance@><<<@launch@>>>(nullptr, nullptr, Pair{});
   hidden<<<1, 1>>>(nullptr, nullptr, nullptr);
   typed<<<1, 1>>>(nullptr, nullptr, nullptr);
-  printf("@host_string@ %d\n", @host_code@);
+  for (auto item : Range{}) n += item;
+  printf("@host_string@ %d %d %d\n", @host_code@, @host_position@ + started, (int)cudaErrorUnknown);
+  printf("done\n");
   return R"raw(first@raw_string@last)raw";
 }
+@bulk_code@
 ]]
 
 -- The files of a state, by path. `false` is a file that must not exist.
@@ -155,12 +231,18 @@ function program.files(state)
     old_bounds = state.bounds:gsub(", 4%)", ")"),
     where = state.position == "where()" and "__device__ inline int where(int at = __builtin_LINE()) { return at; }"
       or "",
+    -- A kernel in an unnamed namespace has an external symbol.
+    hiding = state.linkage == "static" and 'extern "C++" {' or "namespace {",
+    prints = state.bulk and "0" or "1",
+    bulk_shares = state.bulk == "sharing" and "1" or "0",
+    bulk_prints = state.bulk == "printing" and "1" or "0",
   }
   local function fill(text)
     return (text:gsub("@([%w_]+)@", function(name)
       return derived[name] or state[name]
     end))
   end
+  derived.bulk_code = state.bulk and fill(BULK) or ""
   local header = fill(HEADER)
   return {
     ["kernel.cu"] = fill(SOURCE),
@@ -168,6 +250,8 @@ function program.files(state)
     ["second/renamed.h"] = state.header_name == "renamed.h" and header,
     ["second/tuning.h"] = "#define TUNING 10\n",
     ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
+    ["first/crt/host_runtime.h"] = state.late_header
+      and '#pragma once\n#include_next "crt/host_runtime.h"\n' .. state.late_header .. "\n",
     ["optional.h"] = state.optional_header and "#define OPTIONAL " .. state.optional_header .. "\n",
   }
 end
@@ -176,6 +260,7 @@ end
 function program.arguments(state)
   local words = {
     "-std=c++14 -Xcompiler -Wsign-compare -Ifirst",
+    "-Xcompiler " .. state.warning_flag,
     state.include_flag .. " second",
     state.define_flag,
     state.code_flag,

@@ -123,7 +123,7 @@ static bool may_warn_when_skipped(Bytes line) {
 
 typedef struct {
     Bytes code;   /* with the file of each line, and without the stub's name */
-    Bytes places; /* the number of each line of that, and the stub's name */
+    Bytes places; /* the number of each line of that */
 } LiveText;
 
 static LiveText live_text(Arena *arena, Bytes text) {
@@ -140,7 +140,6 @@ static LiveText live_text(Arena *arena, Bytes text) {
                 file = (Bytes){rest, (size_t)(line.data + line.len - rest)};
         } else if (reading.kind == LINE_DIRECTIVE && bytes_contain(line, ".stub.c\"")) {
             buf_puts(&code, "#include the stub\n");
-            buf_add(&places, line.data, line.len);
         } else if (reading.kind == LINE_DIRECTIVE) {
             buf_add(&code, line.data, line.len);
         } else if (reading.kind == LINE_SKIPPED ? may_warn_when_skipped(line) : !is_empty) {
@@ -187,10 +186,6 @@ static Bytes without_arch_macros(Arena *arena, Bytes expanded) {
     return buf_bytes(&out);
 }
 
-static bool asks_for_places(Bytes code) {
-    return text_reads_lines(code) || bytes_contain(code, "__builtin_FILE");
-}
-
 Digest host_text_essence(const HostInputs *inputs) {
     Arena *arena = arena_new();
     LiveText live = live_text(arena, inputs->text);
@@ -203,11 +198,8 @@ Digest host_text_essence(const HostInputs *inputs) {
     VEC_EACH (option, inputs->options)
         if (!str_starts(*option, "-D" ARCH_MACROS))
             digest_add_str(&essence, *option);
-    if (asks_for_places(live.code) || asks_for_places(added) || bytes_contain(added, "__LINE__") ||
-        bytes_contain(added, "__FILE__")) {
+    if (text_reads_lines(live.code) || bytes_contain(added, "__LINE__"))
         digest_add(&essence, digest_of(live.places));
-        digest_add(&essence, digest_of(without_parameter_name(arena, inputs->stub)));
-    }
     arena_free(arena);
     return essence;
 }

@@ -14,14 +14,13 @@ Bytes host_text_directives(Arena *arena, Bytes text);
 
 typedef struct {
     Bytes text;
-    Bytes stub;     /* without its own path */
     Bytes expanded; /* the directives, preprocessed without line markers and with -dD */
     Strs options;   /* of the compile, without the paths of intermediate files */
 } HostInputs;
 
 /* A digest of what decides the assembly code of a compile without debug information. It leaves out
- * device code, and where the code cannot ask for them also line numbers, the architecture and the
- * stub's name. */
+ * device code and the stub's name, and line numbers and the architecture unless the code can ask
+ * for them. */
 Digest host_text_essence(const HostInputs *inputs);
 
 #endif

@@ -83,9 +83,7 @@ static Digest essence_of_host(const Stage *stage, const Text *text) {
     HostInputs inputs = {.options = stage->options};
     Digest essence = {0};
     if (file_read(arena, files->text, &inputs.text, NULL) &&
-        file_read(arena, files->stub, &inputs.stub, NULL) &&
         file_read(arena, files->expanded, &inputs.expanded, NULL)) {
-        inputs.stub = bytes_of(str_replace(arena, inputs.stub.data, files->stub, ""));
         essence = host_text_essence(&inputs);
         digest_add(&essence, files->compile->steering);
     }
