@@ -86,7 +86,7 @@ program.knobs = {
   { name = "shadow", values = { false, "11", "12" } },
   { name = "optional_header", values = { false, "21", "22" } },
   { name = "device_warning", rare = true, values = { "", "int idle;", "int unread = 1;" } },
-  { name = "warning_flag", rare = true, values = { "-Wsign-compare", "-Wall", "-Wredundant-decls" } },
+  { name = "warning_flag", rare = true, values = { "-Wsign-compare", "-Wall", "-Wextra" } },
   { name = "host_warning", rare = true, values = { "", "if (n < 1u) n++;" } },
   { name = "directive_warning", rare = true, values = { "", "#warning take care" } },
   { name = "mistake", rare = true, values = { "", "missing();", "#error stop", 'asm("nonsense;");' } },
@@ -148,9 +148,9 @@ template <int N> __global__ void bulk(float *out) {
   for (int i = 0; i < 80; i++) sum = sum * out[i + N] + N;
 #if @bulk_shares@
   __shared__ float slots[32];
-  if (N % 2) slots[threadIdx.x] = sum, __syncthreads(), sum = slots[N];
+  if (N == 7) slots[threadIdx.x] = sum, __syncthreads(), sum = slots[N];
 #elif @bulk_prints@
-  if (N % 2) printf("%f", sum);
+  if (N == 7) printf("%f", sum);
 #endif
   *out = sum;
 }
@@ -251,7 +251,7 @@ function program.files(state)
     ["second/tuning.h"] = "#define TUNING 10\n",
     ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
     ["first/crt/host_runtime.h"] = state.late_header
-      and '#pragma once\n#include_next "crt/host_runtime.h"\n' .. state.late_header .. "\n",
+      and ('#include_next "crt/host_runtime.h"\n#ifndef LATE\n#define LATE\n%s\n#endif\n'):format(state.late_header),
     ["optional.h"] = state.optional_header and "#define OPTIONAL " .. state.optional_header .. "\n",
   }
 end

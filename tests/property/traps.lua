@@ -12,18 +12,16 @@ end
 return {
   -- The host compile without the images.
   host_code = { {}, { host_code = "n + 2" } },
-  host_options = { {}, { code_flag = "-O2" } },
+  host_options = { {}, { code_flag = "-Xcompiler -ffunction-sections" } },
   host_header = { { late_header = "int late = 1;" }, { late_header = "int late = 2;" } },
   host_architecture = { { late_header = redefining("__CUDA_ARCH__") }, { architectures = SM_90 } },
   host_line = { { host_position = "__builtin_LINE()" }, { inner_shift = "\n" } },
   host_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
-  host_raw_string = { { raw_string = "\n#if 0\na\n#endif\n" }, { raw_string = "\n#if 0\nb\n#endif\n" } },
   host_warning = { { host_warning = "if (n < 1u) n++;" }, { inner_shift = "\n" } },
   host_debug = { { line_flag = "-g" } },
   assembler_warning = { { host_warning = [[asm(".warning \"odd\"");]] }, { inner_shift = "\n" } },
-  skipped_code = { { warning_flag = "-Wtrigraphs" }, { device_string = "??!" } },
-  images_size = { { warning_flag = "-Wlarger-than=2000" } },
-  images_line = { { warning_flag = "-Wzero-as-null-pointer-constant" } },
+  images_size = { { warning_flag = "-Wsystem-headers,-Wlarger-than=2000" } },
+  images_line = { { warning_flag = "-Wsystem-headers,-Wzero-as-null-pointer-constant" } },
   file_name = { { linkage = "static" }, { architectures = BOTH } },
 
   -- Starting cicc early.
@@ -32,17 +30,14 @@ return {
 
   -- Threads for ptxas.
   threads = { { bulk = "plain" }, { architectures = SM_90 } },
-  threads_symbols = { { bulk = "sharing", architectures = SM_90 }, { bulk = "printing" } },
+  threads_shared = { { bulk = "sharing", architectures = SM_90 } },
+  threads_calls = { { bulk = "printing" } },
 
   -- Prototypes.
   named = { { called = "int" }, { called = "long" } },
   looked_up = { { range = "int" }, { range = "char" } },
-  built_in = {
-    { code_flag = "-O2" },
-    { prototype = [[extern "C" __attribute__((visibility("hidden"))) int puts(const char *text);]] },
-  },
   variable = { {}, { prototype = "int made(SCALE * SCALE);" } },
-  allocation = { {}, { prototype = "Pair *made(new Pair);" } },
+  allocation = { { prototype = "Pair *made(new Pair);" }, { prototype = "" } },
   new_tag = { { prototype = "void take(struct Opaque *thing);", sequel = "Opaque *opaque;" }, { prototype = "" } },
   instantiation = {
     { sequel = "template <> struct Ordinary<char> {};" },
@@ -56,12 +51,12 @@ return {
   error = { {}, { prototype = "Missing *take(int);" } },
   device_error = { {}, { prototype = "void take(OnlyOnHost *thing);" } },
   moved_warning = { { device_warning = "int idle;" }, { source_prototype = "int nearby(int);\n" } },
-  moved_lines = { { line_flag = "-lineinfo" }, { source_prototype = "int nearby(int);\n" } },
+  moved_lines = { { line_flag = "-g" }, { source_prototype = "int nearby(int);\n" } },
   verdict_options = {
-    {},
-    { prototype = "void take(int, int);\nvoid take(int, int);" },
-    { prototype = "", warning_flag = "-Wredundant-decls" },
-    { prototype = "void take(int, int);\nvoid take(int, int);" },
+    { code_flag = "-w", aging = "__attribute__((deprecated))" },
+    { prototype = "void take(Aging *thing);" },
+    { prototype = "", code_flag = "" },
+    { prototype = "void take(Aging *thing);" },
   },
   verdict_context = {
     {},

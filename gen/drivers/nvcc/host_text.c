@@ -113,14 +113,6 @@ Bytes host_text_directives(Arena *arena, Bytes text) {
 
 /* What the compiler compiles. */
 
-/* The compiler warns of trigraphs and of some Unicode characters even in code that it skips. */
-static bool may_warn_when_skipped(Bytes line) {
-    for (size_t i = 0; i < line.len; i++)
-        if (line.data[i] & 0x80 || (i && line.data[i] == '?' && line.data[i - 1] == '?'))
-            return true;
-    return false;
-}
-
 typedef struct {
     Bytes code;   /* with the file of each line, and without the stub's name */
     Bytes places; /* the number of each line of that */
@@ -142,14 +134,12 @@ static LiveText live_text(Arena *arena, Bytes text) {
             buf_puts(&code, "#include the stub\n");
         } else if (reading.kind == LINE_DIRECTIVE) {
             buf_add(&code, line.data, line.len);
-        } else if (reading.kind == LINE_SKIPPED ? may_warn_when_skipped(line) : !is_empty) {
+        } else if (reading.kind != LINE_SKIPPED && !is_empty) {
             if (shown.data != file.data && !bytes_eq(shown, file)) {
                 buf_putc(&code, '#');
                 buf_add(&code, file.data, file.len);
             }
             shown = file;
-            if (reading.kind == LINE_SKIPPED)
-                buf_puts(&code, "#skipped ");
             buf_add(&code, line.data, line.len);
             buf_add(&places, &number, sizeof number);
         }
