@@ -1,5 +1,7 @@
 #include "engine/bare_text.h"
 
+#include "engine/citations.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -41,18 +43,21 @@ bool bare_text_load(BareText *bare, Cache *cache, Arena *arena, uint32_t seed) {
     bare->result = get_digest(&reader);
     uint64_t held_seed = get_number(&reader);
     bare->holds_seed = held_seed;
+    bare->citations = get_bytes(&reader);
     bare->known = (Contexts){0};
     for (size_t left = record_get_count(&reader); left > 0; left--)
         VEC_PUSH(arena, &bare->known, get_digest(&reader));
     return digest_is_set(bare->key) && !reader.failed && (!held_seed || held_seed == seed);
 }
 
-void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t seed) {
+void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t seed,
+                     Bytes citations) {
     if (!digest_is_set(bare->key))
         return;
     Buf record = buf_new(arena_new());
     put_digest(&record, result);
     put_number(&record, seed);
+    put_bytes(&record, citations);
     put_number(&record, bare->contexts.len);
     VEC_EACH (context, bare->contexts)
         put_digest(&record, *context);
@@ -85,16 +90,25 @@ static const char *set_aside(Arena *arena, const char *path) {
     return str_format(arena, "%s.whole", path);
 }
 
-bool bare_text_begin_trial(const BareText *bare, const Plan *plan) {
+bool bare_text_begin_trial(BareText *bare, Arena *kept, const Plan *plan) {
     Arena *arena = arena_new();
     Strs paths = text_paths(arena, plan);
     Prototypes *prototypes = read_prototypes(arena, plan);
     bool ok = prototypes;
+    if (ok)
+        bare->files = prototypes_new_files(prototypes, kept, bare->known);
     for (size_t i = 0; ok && i < paths.len; i++)
         ok = rename(paths.items[i], set_aside(arena, paths.items[i])) == 0 &&
              file_write(paths.items[i], prototypes_trial_text(prototypes, i, bare->known), NULL);
     arena_free(arena);
     return ok;
+}
+
+TrialVerdict bare_text_judge_trial(const BareText *bare, int status, Messages messages) {
+    VEC_EACH (file, bare->files)
+        if (messages_cite(messages, *file))
+            return TRIAL_LOUD;
+    return status ? TRIAL_LOUD : TRIAL_QUIET;
 }
 
 bool bare_text_end_trial(const Plan *plan, Error *err) {

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "engine/bare_text.h"
+#include "engine/citations.h"
 #include "engine/inquiry.h"
 #include "engine/results.h"
 #include "engine/steps.h"
@@ -217,9 +218,10 @@ static JobState find_by_text(Job *job) {
 
 static Digest take_by_bare_text(void *context) {
     Job *job = context;
-    if (!bare_text_load(&job->bare, job->results.store->cache, job->arena, job->request.seed))
-        return (Digest){0};
     ResultInputs inputs = result_inputs(job);
+    if (!bare_text_load(&job->bare, job->results.store->cache, job->arena, job->request.seed) ||
+        !citations_hold(job->bare.citations, inputs.texts, &job->trace))
+        return (Digest){0};
     bare_text_compare(&job->bare, &job->plan, &inputs);
     job->facts.has_new_prototypes = digest_is_set(job->bare.verdict);
     return job->bare.key;
@@ -381,7 +383,7 @@ static JobState await_verdict(Job *job) {
         return JOB_CHOOSING;
     if (!event_claim(&job->event, job->bare.verdict))
         return JOB_AWAITING_VERDICT;
-    if (!bare_text_begin_trial(&job->bare, &job->plan))
+    if (!bare_text_begin_trial(&job->bare, job->arena, &job->plan))
         return end_trial(job, TRIAL_LOUD);
     StepsSetup setup = setup_of(job);
     job->trial_peaks = peaks_load(NULL, job->arena, (Digest){0});
@@ -398,7 +400,7 @@ static JobState await_trial(Job *job) {
     if (!steps_advance(job->trial, false))
         return JOB_ON_TRIAL;
     StepsReport report = steps_report(job->trial);
-    TrialVerdict verdict = report.status || report.late.len ? TRIAL_LOUD : TRIAL_QUIET;
+    TrialVerdict verdict = bare_text_judge_trial(&job->bare, report.status, report.late);
     if (report.status != STATUS_CANCELLED && !scratch_is_full(&job->session->scratch))
         bare_text_store_verdict(&job->bare, job->results.store->cache, verdict);
     return end_trial(job, verdict);
@@ -468,8 +470,10 @@ static void store(Job *job, const StepsReport *report, Inputs hidden) {
     if (!results_store(&job->results, key, record, &job->plan, job->trace.inputs))
         return;
     record_variant(job, key, seed != 0, true);
-    if (!report->printed_lines)
-        bare_text_store(&job->bare, store, key, seed);
+    Buf citations = buf_new(job->arena);
+    if (!report->printed_lines ||
+        citations_make(&citations, report->late, &job->plan, report->inputs.texts, &job->trace))
+        bare_text_store(&job->bare, store, key, seed, buf_bytes(&citations));
 }
 
 /* JOB_CHOOSING */

@@ -1,5 +1,6 @@
 #include "engine/steps.h"
 
+#include "engine/citations.h"
 #include "engine/copies.h"
 #include "engine/outputs.h"
 #include "engine/requirements.h"
@@ -73,6 +74,7 @@ struct Steps {
     StepsSetup with;
     VEC(Step) list;
     VEC(Guess) guesses;
+    Texts texts; /* of the preprocessors */
     History history;
     Map digests; /* of each output that was stored or restored, by path */
     const Step *gauge, *first_prober;
@@ -147,6 +149,8 @@ Steps *steps_new(StepsSetup setup) {
     VEC_EACH (step, steps->list) {
         VEC_EACH (input, step->stage->inputs)
             add_edge(step, input->path);
+        if (step->stage->preprocesses)
+            VEC_PUSH(setup.arena, &steps->texts, &step->text);
         if (setup.plan->gauge && str_eq(setup.plan->gauge, step->stage->label))
             steps->gauge = step;
     }
@@ -277,12 +281,18 @@ static bool inputs_hold(const Trace *trace) {
     return true;
 }
 
-/* A stage that is keyed by its essence may have read headers, which must be those that its key was
- * made from. */
-static bool headers_hold(const Step *step) {
+/* An essence leaves out line numbers, so the record gets the citations of its messages as a last
+ * output. The stage may also have read headers, which must be those that its key was made from. */
+static bool fits_essence(const Step *step, Arena *arena, StageRecord *record) {
     const StepsSetup *with = &step->steps->with;
-    return !step->stage->needs_essence || !with->plan->trace_late ||
-           inputs_settled(with->plan->trace_late(with->plan, with->trace));
+    if (!step->stage->needs_essence)
+        return true;
+    Buf citations = buf_new(arena);
+    bool fits = citations_make(&citations, (Messages){&record->messages, 1, 0}, with->plan,
+                               step->steps->texts, with->trace);
+    VEC_PUSH(arena, &record->outputs, buf_bytes(&citations));
+    return fits && (!with->plan->trace_late ||
+                    inputs_settled(with->plan->trace_late(with->plan, with->trace)));
 }
 
 static void store_outputs(Step *step) {
@@ -296,7 +306,7 @@ static void store_outputs(Step *step) {
     note_outputs(step, &record);
     step->run.key = keys_choose(step->keys, step->messages.out.len || step->messages.err.len,
                                 steps->report.holds_seed ? possible_seed(step) : 0);
-    if (has_cache(steps) && digest_is_set(step->run.key) && headers_hold(step)) {
+    if (has_cache(steps) && digest_is_set(step->run.key) && fits_essence(step, arena, &record)) {
         stage_record_store(with->store->cache, step->run.key, &record);
         if (step->stage->uses_remote)
             store_share(with->store, RECORD_STAGE, step->run.key);
@@ -354,6 +364,10 @@ static Digest load_record(Step *step, Digest key) {
     bool found = digest_is_set(key) && stage_record_load(step->steps->with.store->cache,
                                                          step->record_arena, key, &step->record);
     step->facts.stored = step->record.messages;
+    if (found && step->stage->needs_essence)
+        found = step->record.outputs.len &&
+                citations_hold(step->record.outputs.items[step->record.outputs.len - 1],
+                               step->steps->texts, step->steps->with.trace);
     return found ? key : (Digest){0};
 }
 
@@ -494,6 +508,7 @@ static void compute_keys(Step *step) {
             VEC_PUSH(with->arena, &inputs.files, digest_of_file(path));
     }
     Digest essence = stage->essence ? stage->essence(stage, inputs.text) : (Digest){0};
+    inputs.locale = locale_now();
     if (digest_is_set(essence))
         inputs.essence = keys_of_essence(stage, step->tools, essence, locale_language());
     Strs dated = stage->dated_files ? stage->dated_files(with->arena, stage) : (Strs){0};
@@ -680,7 +695,7 @@ static void take_outcome(Step *step) {
         fail(step, outcome.status ? outcome.status : STATUS_FAILED);
     } else if (stage->preprocesses) {
         examine_text(step);
-    } else if (ladder_stores_run(&step->facts, step->messages)) {
+    } else if (ladder_stores_stage(&step->facts)) {
         if (step->facts.makes_own_input)
             compute_keys(step);
         store_outputs(step);
@@ -907,6 +922,7 @@ StepsReport steps_report(const Steps *steps) {
     StepsReport report = steps->report;
     bool has_old_stub = false;
     report.preprocessed = true;
+    report.inputs.texts = steps->texts;
     VEC_EACH (step, steps->list) {
         bool early = step->stage->preprocesses, counts = step->index <= steps->first_failure;
         Message messages = {step->index + 1, step->messages.out, step->messages.err};
@@ -916,7 +932,6 @@ StepsReport steps_report(const Steps *steps) {
         *(early ? &report.early_time : &report.late_time) += step->run.nanoseconds;
         if (early) {
             report.preprocessed &= step->state == STEP_DONE;
-            VEC_PUSH(with->arena, &report.inputs.texts, &step->text);
             continue;
         }
         if (step->stage->tools.len)

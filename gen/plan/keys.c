@@ -101,8 +101,12 @@ Digest keys_of_context(const Stage *stage, Digest tools, Digest folder) {
 
 Keys keys_of_stage(const Stage *stage, Digest context, const StageInputs *inputs,
                    bool ignores_lines) {
-    if (stage->needs_essence)
-        return (Keys){.exact = inputs->essence};
+    if (stage->needs_essence) {
+        Keys keys = {inputs->essence, inputs->essence};
+        if (digest_is_set(keys.exact))
+            digest_add(&keys.exact, inputs->locale);
+        return keys;
+    }
     Digest key = context;
     VEC_EACH (file, inputs->files)
         digest_add(&key, *file);

@@ -33,7 +33,7 @@ Digest keys_of_whole_result(Digest command, Inputs inputs, Bytes output);
 
 /* Rungs 2 and 5. */
 typedef struct {
-    VEC(const Text *) texts;
+    Texts texts;
     Digest tools;        /* of every stage after the preprocessors */
     Digest direct_reads; /* see Trace */
     Digest sizes;        /* of the source and its headers, if the output holds them */
@@ -55,6 +55,7 @@ typedef struct {
     VEC(uint64_t) dates; /* the size and mtime of each dated file */
     Digest direct_reads;
     Digest essence; /* see Stage; unset if it has none */
+    Digest locale;  /* of messages (store/locale.h) */
 } StageInputs;
 
 /* A stage's tools and options, without its inputs. */

@@ -151,11 +151,6 @@ bool ladder_stores_stage(const StageFacts *facts) {
            !(facts->stage->links && facts->has_unseen_read);
 }
 
-bool ladder_stores_run(const StageFacts *facts, Message printed) {
-    return ladder_stores_stage(facts) &&
-           !(facts->stage->needs_essence && (printed.out.len || printed.err.len));
-}
-
 bool ladder_doubts_run(const Stage *stage, int status, Message printed) {
     if (!stage->doubtful || status == STATUS_CANCELLED)
         return false;

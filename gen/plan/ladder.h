@@ -95,8 +95,6 @@ bool ladder_probe_pays(ProbePolicy policy, const LastRun *run, int64_t gauge_tim
 /* Whether the stage's outputs are stored and looked for at all. */
 bool ladder_stores_stage(const StageFacts *facts);
 
-/* Whether those of a run that printed this are stored. */
-bool ladder_stores_run(const StageFacts *facts, Message printed);
 /* Whether a run means that the command must be planned again. See Stage's `doubtful`. */
 bool ladder_doubts_run(const Stage *stage, int status, Message printed);
 

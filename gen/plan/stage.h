@@ -77,7 +77,7 @@ struct Stage {
     bool stub_is_compiled;    /* a later stage may quote the stub in a message */
     bool messages_lack_lines; /* its messages hold no line numbers of the source */
     bool holds_folder;        /* its outputs hold the working folder's path */
-    bool needs_essence;       /* it is stored only by `essence`, and only if it printed nothing */
+    bool needs_essence;       /* it has no key but by `essence` */
     bool uses_remote;         /* its outputs are worth a round trip to the remote cache */
     bool is_heavy;            /* worth running on another machine, which must have these files: */
     Strs toolkit_files, other_files;

@@ -86,6 +86,7 @@ program.knobs = {
   { name = "shadow", values = { false, "11", "12" } },
   { name = "optional_header", values = { false, "21", "22" } },
   { name = "device_warning", rare = true, values = { "", "int idle;", "int unread = 1;" } },
+  { name = "header_warning", rare = true, values = { "", "inline bool small(int n) { return n < 1u; }" } },
   { name = "warning_flag", rare = true, values = { "-Wsign-compare", "-Wall", "-Wextra" } },
   { name = "host_warning", rare = true, values = { "", "if (n < 1u) n++;" } },
   { name = "directive_warning", rare = true, values = { "", "#warning take care" } },
@@ -138,6 +139,7 @@ struct Range {};
 int called(@called@ number);
 @prototype@
 @sequel@
+@header_warning@
 ]]
 
 -- Enough kernels for ptxas to be given threads.

@@ -3,6 +3,7 @@
 -- program's first values for one architecture. Each of its steps sets some knobs of program.lua.
 
 local SM_90, BOTH = "90:sm_90", "80:sm_80 90:sm_90"
+local WARNS = "inline bool small(int n) { return n < 1u; }"
 
 -- A shadow for one of the headers that only the host compile reads.
 local function redefining(value)
@@ -18,6 +19,15 @@ return {
   host_line = { { host_position = "__builtin_LINE()" }, { inner_shift = "\n" } },
   host_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
   host_warning = { { host_warning = "if (n < 1u) n++;" }, { inner_shift = "\n" } },
+  cited_comment = {
+    { header_warning = WARNS },
+    { device_code = "x * 2.0f" },
+    { header_warning = WARNS .. " // quoted", device_code = "x / 3.0f" },
+  },
+  cited_branch = {
+    { header_warning = ("#ifdef CHOSEN\n%s\n#else\n%s\n#endif"):format(WARNS, WARNS) },
+    { source_comment = "#define CHOSEN\n" },
+  },
   host_debug = { { line_flag = "-g" } },
   assembler_warning = { { host_warning = [[asm(".warning \"odd\"");]] }, { inner_shift = "\n" } },
   images_size = { { warning_flag = "-Wsystem-headers,-Wlarger-than=2000" } },
@@ -50,6 +60,8 @@ return {
   pragma = { { exempted = "" }, { exempted = "int absorbs(int);" } },
   error = { {}, { prototype = "Missing *take(int);" } },
   device_error = { {}, { prototype = "void take(OnlyOnHost *thing);" } },
+  warning = { { aging = "__attribute__((deprecated))" }, { prototype = "void take(Aging *thing);" } },
+  other_warning = { { header_warning = WARNS }, { source_prototype = "int nearby(int);\n" } },
   moved_warning = { { device_warning = "int idle;" }, { source_prototype = "int nearby(int);\n" } },
   moved_lines = { { line_flag = "-g" }, { source_prototype = "int nearby(int);\n" } },
   verdict_options = {
