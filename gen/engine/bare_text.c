@@ -1,10 +1,15 @@
 #include "engine/bare_text.h"
 
 #include "engine/citations.h"
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/scratch.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define LOCK_TIMEOUT (60 * SECOND)
 
 static Strs text_paths(Arena *arena, const Plan *plan) {
     Strs paths = {0};
@@ -84,6 +89,26 @@ void bare_text_store_verdict(const BareText *bare, Cache *cache, TrialVerdict ve
     put_str(&record, verdict == TRIAL_QUIET ? "quiet" : "loud");
     cache_put(cache, bare->verdict, buf_bytes(&record));
     arena_free(record.arena);
+}
+
+bool bare_text_lock(BareText *bare) {
+    Arena *arena = arena_new();
+    const char *folder = scratch_user_folder(arena);
+    /* Verdicts share 256 lock files, since those are never removed. */
+    unsigned number = (unsigned)(bare->verdict.low % 256);
+    bare->lock =
+        folder ? lock_try(str_format(arena, "%s/trial-%u", folder, number), NULL) : LOCK_FAILED;
+    bare->has_lock = bare->lock >= 0;
+    arena_free(arena);
+    if (!bare->waiting_since)
+        bare->waiting_since = clock_now();
+    return bare->lock != LOCK_BUSY || clock_now() > bare->waiting_since + LOCK_TIMEOUT;
+}
+
+void bare_text_unlock(BareText *bare) {
+    if (bare->has_lock)
+        lock_release(bare->lock);
+    bare->has_lock = false;
 }
 
 static const char *set_aside(Arena *arena, const char *path) {

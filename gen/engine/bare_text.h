@@ -21,6 +21,9 @@ typedef struct {
     Contexts known;
     Digest verdict; /* the key of that on the new prototypes; unset if there is none */
     Strs files;     /* in which those stand; set by bare_text_begin_trial */
+    bool has_lock;
+    int lock;
+    int64_t waiting_since; /* for the lock */
 } BareText;
 
 /* Reads the plan's preprocessed texts. */
@@ -35,6 +38,11 @@ void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t
 void bare_text_compare(BareText *bare, const Plan *plan, const ResultInputs *inputs);
 TrialVerdict bare_text_load_verdict(const BareText *bare, Cache *cache);
 void bare_text_store_verdict(const BareText *bare, Cache *cache, TrialVerdict verdict);
+
+/* Lets one job at a time, among all of this user's processes, try the same prototypes. False while
+ * the caller should wait and ask again. It does not wait for ever, as the holder may be stopped. */
+bool bare_text_lock(BareText *bare);
+void bare_text_unlock(BareText *bare);
 
 /* Sets the plan's texts aside, and writes those of the trial in their place. */
 bool bare_text_begin_trial(BareText *bare, Arena *arena, const Plan *plan);

@@ -373,16 +373,23 @@ static JobState await_preprocessors(Job *job) {
 static JobState end_trial(Job *job, TrialVerdict verdict) {
     Error err;
     job->facts.verdict = verdict;
-    events_release(job->session->events, job->bare.verdict);
+    bare_text_unlock(&job->bare);
     return bare_text_end_trial(&job->plan, &err) ? JOB_CHOOSING : fail(job, &err);
 }
 
 static JobState await_verdict(Job *job) {
-    job->facts.verdict = bare_text_load_verdict(&job->bare, job->results.store->cache);
-    if (job->facts.verdict != TRIAL_UNKNOWN)
+    Cache *cache = job->results.store->cache;
+    /* The lock comes first, or a trial could end between the two. */
+    bool may_begin = pool_signal(job->session->pool) || bare_text_lock(&job->bare);
+    job->facts.verdict = bare_text_load_verdict(&job->bare, cache);
+    if (job->facts.verdict != TRIAL_UNKNOWN) {
+        bare_text_unlock(&job->bare);
         return JOB_CHOOSING;
-    if (!event_claim(&job->event, job->bare.verdict))
+    }
+    if (!may_begin) {
+        session_poll(job->session, &job->event);
         return JOB_AWAITING_VERDICT;
+    }
     if (!bare_text_begin_trial(&job->bare, job->arena, &job->plan))
         return end_trial(job, TRIAL_LOUD);
     StepsSetup setup = setup_of(job);
@@ -401,7 +408,8 @@ static JobState await_trial(Job *job) {
         return JOB_ON_TRIAL;
     StepsReport report = steps_report(job->trial);
     TrialVerdict verdict = bare_text_judge_trial(&job->bare, report.status, report.late);
-    if (report.status != STATUS_CANCELLED && !scratch_is_full(&job->session->scratch))
+    if (report.status != STATUS_CANCELLED && report.status < STATUS_SIGNAL &&
+        !scratch_is_full(&job->session->scratch))
         bare_text_store_verdict(&job->bare, job->results.store->cache, verdict);
     return end_trial(job, verdict);
 }

@@ -66,12 +66,12 @@ void session_close(Session *session) {
 
 bool session_step(Session *session, bool wait) {
     bool advanced = events_drain(session->events);
-    int lookups = session->store.waiting;
+    int held = session->store.waiting + session->is_polling;
     if (session->is_polling)
         pool_poll_within(session->pool, POLL_MILLISECONDS);
-    pool_hold(session->pool, lookups);
+    pool_hold(session->pool, held);
     advanced |= pool_step(session->pool, wait && !advanced);
-    pool_hold(session->pool, -lookups);
+    pool_hold(session->pool, -held);
     if (session->is_polling)
         events_wake_waiting(session->events);
     session->is_polling = false;

@@ -34,7 +34,7 @@ void session_close(Session *session);
 /* Starts what can start and advances the jobs, waiting for something to happen if `wait`. Returns
  * false when there was nothing to do. */
 bool session_step(Session *session, bool wait);
-/* Posts the event again in a moment, for a job that waits for a running stage to write a file. */
+/* Posts the event again in a moment, for a job that waits for a file or a lock. */
 void session_poll(Session *session, Event *event);
 /* How many jobs to keep started. Those that may not compile yet ask the remote cache meanwhile. */
 size_t session_room(const Session *session);

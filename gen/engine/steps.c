@@ -33,9 +33,9 @@ typedef struct {
     enum {
         GUESS_NONE,
         GUESS_WRITTEN,
-        GUESS_SELF_MADE, /* `reader` is to write it */
-        GUESS_WRONG,     /* the steps that it affects are being stopped */
-        GUESS_SETTLED    /* the copy equals the original */
+        GUESS_STAND_IN,
+        GUESS_WRONG,  /* the steps that it affects are being stopped */
+        GUESS_SETTLED /* what is made from the copy is right, after `renaming` */
     } state;
     struct Step *maker, *reader;
     bool has_tried_last_run;
@@ -63,6 +63,8 @@ typedef struct Step {
     StageRecord record;  /* that a look-up found */
 
     Run own, probe, basis; /* the last two probe the stage's text, and that of its last run */
+    const Copy *stand_in;  /* the input for which it reads a stand-in, or NULL */
+    Renaming renaming;     /* of that, once the original is known */
     bool is_amended, is_doubted;
     Rung rung; /* at which it was reused */
     Text text; /* that a preprocessor wrote */
@@ -527,21 +529,13 @@ static void compute_keys(Step *step) {
         keys_choose(keys_of_stage(stage, step->run.context, &inputs, ignores_lines), false, 0);
 }
 
-/* The copy that the step is to write instead of reading it, or NULL. */
-static const Copy *self_made_input(const Step *step) {
-    VEC_EACH (guess, step->guesses)
-        if ((*guess)->state == GUESS_SELF_MADE && (*guess)->reader == step)
-            return (*guess)->copy;
-    return NULL;
-}
-
 static void gather_facts(Step *step) {
     Steps *steps = step->steps;
     StageFacts *facts = &step->facts;
     *facts = (StageFacts){.stage = step->stage,
                           .has_cache = has_cache(steps),
                           .has_unseen_read = steps->with.trace->unseen_read,
-                          .makes_own_input = self_made_input(step),
+                          .reads_stand_in = step->stand_in,
                           .policy = steps->with.session->probe,
                           .gauge_time = gauge_time(steps)};
     VEC_EACH (maker, step->makers)
@@ -573,16 +567,7 @@ static void settle_first_probe(Step *step, FirstProbe verdict) {
 static void run(Step *step) {
     settle_first_probe(step, FIRST_DIFFERENT);
     step->state = STEP_RUNNING;
-    Stage stage = *step->stage;
-    if (step->facts.makes_own_input) {
-        Arena *arena = step->steps->with.arena;
-        stage.command.argv = (Strs){0};
-        strs_append(arena, &stage.command.argv, step->stage->command.argv);
-        strs_append(arena, &stage.command.argv, self_made_input(step)->self_made);
-        /* Another machine would not send that file back. */
-        stage.is_heavy = false;
-    }
-    submit(step, &step->own, stage);
+    submit(step, &step->own, *step->stage);
 }
 
 /* Makes the ladder's next move. False when the step must wait for another. */
@@ -672,12 +657,26 @@ static Bytes without_folder(const StepsSetup *with, Bytes text) {
     return bytes_of(str_replace(with->arena, text.data, prefix, ""));
 }
 
+/* Makes it as if the step had read the original. False if that cannot be done. */
+static bool drop_stand_in(Step *step) {
+    const char *stand_in = step->stand_in->stand_in;
+    if (bytes_contain(step->messages.out, stand_in) || bytes_contain(step->messages.err, stand_in))
+        return false;
+    if (step->own.outcome.status)
+        return true;
+    if (!renaming_apply(step->renaming, step->stage) || !copy_write(step->stand_in))
+        return false;
+    compute_keys(step);
+    return true;
+}
+
 static void take_outcome(Step *step) {
     const StepsSetup *with = &step->steps->with;
     const Stage *stage = step->stage;
     Outcome outcome = step->own.outcome;
     Stage again;
-    if (!outcome.status)
+    /* The pool itself allows for the threads that it adds. */
+    if (!outcome.status && !outcome.threads)
         peaks_note(with->peaks, stage->label, outcome.usage.peak_memory);
     if (outcome.status != STATUS_CANCELLED && stage->amend && !step->is_amended &&
         stage->amend(with->arena, stage, &outcome, &again)) {
@@ -690,14 +689,13 @@ static void take_outcome(Step *step) {
     step->run.nanoseconds = outcome.usage.cpu;
     step->state = STEP_DONE;
     step->facts.has_cache = has_cache(step->steps);
-    step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages);
+    step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages) ||
+                       (step->stand_in && !drop_stand_in(step));
     if (outcome.status || step->is_doubted) {
         fail(step, outcome.status ? outcome.status : STATUS_FAILED);
     } else if (stage->preprocesses) {
         examine_text(step);
     } else if (ladder_stores_stage(&step->facts)) {
-        if (step->facts.makes_own_input)
-            compute_keys(step);
         store_outputs(step);
         store_for_shortcut(step, true);
     }
@@ -774,7 +772,7 @@ static bool rests_on_wrong_guess(const Step *step) {
 static bool must_await_guess(const Step *step) {
     const Outcome *outcome = &step->own.outcome;
     return rests_on_guess(step) &&
-           (outcome->status || outcome->out.len || outcome->err.len || step->facts.makes_own_input);
+           (outcome->status || outcome->out.len || outcome->err.len || step->stand_in);
 }
 
 static void start_afresh(Step *step) {
@@ -819,6 +817,14 @@ static void take_back(Guess *guess) {
             start_afresh(step);
 }
 
+/* A stage that reads a stand-in cannot be looked for in the cache, so it gets only a spare slot. */
+static bool has_idle_slot(const Steps *steps) {
+    int idle = pool_idle(steps->with.session->pool);
+    VEC_EACH (step, steps->list)
+        idle -= step->stand_in && step->state == STEP_WAITING;
+    return idle > 0;
+}
+
 static void make_guess(Guess *guess) {
     const Steps *steps = guess->maker->steps;
     const StepsSetup *with = &steps->with;
@@ -826,7 +832,7 @@ static void make_guess(Guess *guess) {
     const Stage *maker = guess->maker->stage;
     const LastRun *last = history_find(steps->history, maker->label, with->command, (Digest){0});
     if (copy->ending) {
-        if (copy_write_early(copy))
+        if (copy_write_early(copy, guess->maker->renaming))
             guess->state = GUESS_WRITTEN;
         else
             session_poll(with->session, with->event);
@@ -834,26 +840,28 @@ static void make_guess(Guess *guess) {
         guess->has_tried_last_run = true;
         if (copy_write_last(copy, maker, with->store->cache, last->key))
             guess->state = GUESS_WRITTEN;
-    } else if (!last && copy->self_made.len && pool_idle(with->session->pool) > 0) {
-        guess->state = GUESS_SELF_MADE;
+    } else if (!last && copy->stand_in && has_idle_slot(steps) &&
+               file_write(copy->path, bytes_of(copy->stand_in), NULL)) {
+        guess->state = GUESS_STAND_IN;
+        guess->reader->stand_in = copy;
     }
 }
 
 /* Compares a guess with the original, once its maker is over. */
 static void judge_guess(Guess *guess) {
     const StepsSetup *with = &guess->maker->steps->with;
-    const Run *run = &guess->reader->own;
-    bool may_be_right = guess->maker->state == STEP_DONE && guess->state != GUESS_WRONG;
-    if (may_be_right && guess->state == GUESS_SELF_MADE) {
+    Step *reader = guess->reader;
+    bool is_right = guess->maker->state == STEP_DONE && guess->state != GUESS_WRONG;
+    if (is_right && guess->state == GUESS_STAND_IN) {
         /* A reader that has not begun had better look in the cache first. */
-        may_be_right =
-            run->step && (!run->task || pool_has_started(with->session->pool, run->task));
-        if (may_be_right && run->task && !file_info(guess->copy->path).size) {
-            session_poll(with->session, with->event);
-            return;
-        }
+        const Run *run = &reader->own;
+        reader->renaming = copy_renaming(with->arena, guess->copy);
+        is_right = reader->renaming.stand_in && run->step &&
+                   (!run->task || pool_has_started(with->session->pool, run->task));
+    } else {
+        is_right = is_right && copy_equals_original(guess->copy);
     }
-    if (may_be_right && copy_equals_original(guess->copy))
+    if (is_right)
         guess->state = GUESS_SETTLED;
     else
         take_back(guess);

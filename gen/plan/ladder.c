@@ -161,7 +161,7 @@ bool ladder_doubts_run(const Stage *stage, int status, Message printed) {
 }
 
 Move ladder_for_stage(const StageFacts *facts) {
-    if (!ladder_stores_stage(facts) || facts->makes_own_input)
+    if (!ladder_stores_stage(facts) || facts->reads_stand_in)
         return move(MOVE_RUN);
     if (facts->by_inputs == NOT_TRIED)
         return move(MOVE_FIND_BY_INPUTS);

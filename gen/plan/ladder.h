@@ -73,7 +73,7 @@ typedef struct {
     const Text *text; /* the preprocessed text that it reads, or NULL */
     bool has_cache;
     bool has_unseen_read; /* see Trace */
-    bool makes_own_input; /* see Copy's `self_made`; its key is known only when it has run */
+    bool reads_stand_in;  /* see Copy; its key is known only when it has run */
     Attempt by_inputs;
 
     ProbePolicy policy;

@@ -28,9 +28,9 @@ typedef struct {
     /* If set, the original is written early, and the guess is its content once it ends in this.
      * Otherwise the guess is what its maker wrote last time. */
     const char *ending;
-    /* If there was no last time, these arguments make the one stage that reads the copy work it out
-     * and write it instead. May be empty. */
-    Strs self_made;
+    /* The guess if there was no last time, for a copy with one reader; or NULL. The reader only
+     * quotes it, so an original of the same length can be put in its place in what that wrote. */
+    const char *stand_in;
 } Copy;
 
 /* What to expect of a stage that has never run. */

@@ -28,6 +28,7 @@ program.knobs = {
     },
   },
   { name = "source_prototype", values = { "", "int nearby(int);\n", "void nearby();\nvoid nearby(char c);\n" } },
+  { name = "forced_header", values = { false, "typedef int Forced;" } },
   { name = "called", values = { "int", "long" } },
   { name = "range", values = { "int", "char" } },
   { name = "sequel", values = { "", "struct Shape { virtual void draw() = 0; };" } },
@@ -39,11 +40,11 @@ program.knobs = {
       "",
       "int earlier() { return 4; }",
       "int earliest = 9;",
-      "#ifndef __CUDA_ARCH__\nint hosts() { return 5; }\n#endif",
+      "int with_a_long_name() { return 5; }",
     },
   },
   -- An output that is new has no history.
-  { name = "output", rare = true, values = { "usual", "new" } },
+  { name = "output", values = { "usual", "new" } },
   { name = "bulk", rare = true, values = { false, "plain", "sharing", "printing" } },
   { name = "launch", values = { "1, 32", "2, 64" } },
   { name = "device_code", values = { "x + 1.0f", "x * 2.0f", "x / 3.0f", "sqrtf(x)", "x * x + x" } },
@@ -254,6 +255,7 @@ function program.files(state)
     ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
     ["first/crt/host_runtime.h"] = state.late_header
       and ('#include_next "crt/host_runtime.h"\n#ifndef LATE\n#define LATE\n%s\n#endif\n'):format(state.late_header),
+    ["forced.h"] = state.forced_header and state.forced_header .. "\n",
     ["optional.h"] = state.optional_header and "#define OPTIONAL " .. state.optional_header .. "\n",
   }
 end

@@ -3,6 +3,7 @@
 -- program's first values for one architecture. Each of its steps sets some knobs of program.lua.
 
 local SM_90, BOTH = "90:sm_90", "80:sm_80 90:sm_90"
+local LONG_SYMBOL = "int with_a_long_name() { return 5; }"
 local WARNS = "inline bool small(int n) { return n < 1u; }"
 
 -- A shadow for one of the headers that only the host compile reads.
@@ -36,7 +37,10 @@ return {
 
   -- Starting cicc early.
   last_id = { {}, { first_symbol = "int earlier() { return 4; }" } },
-  own_id = { { first_symbol = "#ifndef __CUDA_ARCH__\nint hosts() { return 5; }\n#endif", output = "new" } },
+  stand_in_id = { { first_symbol = LONG_SYMBOL, output = "new" } },
+  stand_in_relocatable = { { first_symbol = LONG_SYMBOL, output = "new", mode = "-dc" } },
+  stand_in_length = { { host_code = "n * 3", output = "new" } },
+  stand_in_lines = { { first_symbol = LONG_SYMBOL, output = "new", line_flag = "-G" } },
 
   -- Threads for ptxas.
   threads = { { bulk = "plain" }, { architectures = SM_90 } },
@@ -48,6 +52,7 @@ return {
   looked_up = { { range = "int" }, { range = "char" } },
   variable = { {}, { prototype = "int made(SCALE * SCALE);" } },
   allocation = { { prototype = "Pair *made(new Pair);" }, { prototype = "" } },
+  address = { { prototype = "extern int other;\nint *made(bitand other);" }, { prototype = "extern int other;" } },
   new_tag = { { prototype = "void take(struct Opaque *thing);", sequel = "Opaque *opaque;" }, { prototype = "" } },
   instantiation = {
     { sequel = "template <> struct Ordinary<char> {};" },
@@ -69,6 +74,12 @@ return {
     { prototype = "void take(Aging *thing);" },
     { prototype = "", code_flag = "" },
     { prototype = "void take(Aging *thing);" },
+  },
+  verdict_forced_header = {
+    { code_flag = "-Xcompiler -include,forced.h", forced_header = "typedef int Forced;" },
+    { prototype = "void take(Forced number);" },
+    { prototype = "", forced_header = "typedef int Other;" },
+    { prototype = "void take(Forced number);" },
   },
   verdict_context = {
     {},

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "drivers/nvcc/host_text.h"
 #include "drivers/nvcc/images.h"
+#include "drivers/nvcc/probe.h"
 #include "os/clock.h"
 
 #define STUB_ENDING "\n#pragma GCC diagnostic pop\n"
@@ -39,6 +40,14 @@ static StageFiles plain_files(Arena *arena, const char *const *paths) {
 
 /* cicc, without waiting for the module id. */
 
+/* An id has a hash of the source's path, its base name, and its first external symbol. Mangled
+ * names hold the id's length. This has the length of an id whose symbol is too long to be spelled
+ * out, as most are, and so is a hash too. */
+static const char *stand_in_id(Arena *arena, const char *source) {
+    size_t len = strlen(path_base(source));
+    return str_format(arena, "_c0b01d1d_%zu_%0*d_5a1d1d00", len, (int)len, 0);
+}
+
 static void copy_module_id(const NvccCompile *compile, Plan *plan, Stage *cicc) {
     const Request *request = compile->request;
     Arena *arena = request->arena;
@@ -46,11 +55,10 @@ static void copy_module_id(const NvccCompile *compile, Plan *plan, Stage *cicc) 
     if (!id)
         return;
     Copy copy = {str_format(arena, "%s.%zu", id->path, plan->copies.len), .original = id->path};
-    VEC_PUSH(arena, &copy.self_made, "--gen_module_id_file");
-    if (request->seed && compile->dry_run.version >= SEEDS_SINCE) {
-        VEC_PUSH(arena, &copy.self_made, "--frandom-seed");
-        VEC_PUSH(arena, &copy.self_made, str_format(arena, "%u", request->seed));
-    }
+    /* Line information and IR hold names in forms in which they cannot be replaced. */
+    const DryRun *dry_run = &compile->dry_run;
+    if (!dry_run->line_info && !dry_run->makes_ir && !probe_caveat(dry_run))
+        copy.stand_in = stand_in_id(arena, request->invocation.source);
     move_file(arena, cicc, copy.original, copy.path);
     VEC_PUSH(arena, &plan->copies, copy);
 }
