@@ -1,7 +1,7 @@
 #include "engine/steps.h"
 
 #include "engine/citations.h"
-#include "engine/copies.h"
+#include "engine/guesses.h"
 #include "engine/outputs.h"
 #include "engine/requirements.h"
 #include "engine/shortcut.h"
@@ -27,26 +27,11 @@ typedef struct {
     Digest key; /* of a probe; unset unless it has succeeded */
 } Run;
 
-/* One of the plan's copies. */
-typedef struct {
-    const Copy *copy;
-    enum {
-        GUESS_NONE,
-        GUESS_WRITTEN,
-        GUESS_STAND_IN,
-        GUESS_WRONG,  /* the steps that it affects are being stopped */
-        GUESS_SETTLED /* what is made from the copy is right, after `renaming` */
-    } state;
-    struct Step *maker, *reader;
-    bool has_tried_last_run;
-} Guess;
-
 typedef struct Step {
     Steps *steps;
     const Stage *stage;
     size_t index;
     VEC(struct Step *) makers; /* of its inputs, or of their originals */
-    VEC(Guess *) guesses;      /* that affect it: its own inputs, and those of its makers */
     int64_t priority, expected_time;
     Digest tools;
     SpanIds spans;
@@ -63,8 +48,6 @@ typedef struct Step {
     StageRecord record;  /* that a look-up found */
 
     Run own, probe, basis; /* the last two probe the stage's text, and that of its last run */
-    const Copy *stand_in;  /* the input for which it reads a stand-in, or NULL */
-    Renaming renaming;     /* of that, once the original is known */
     bool is_amended, is_doubted;
     Rung rung; /* at which it was reused */
     Text text; /* that a preprocessor wrote */
@@ -75,7 +58,7 @@ typedef struct Step {
 struct Steps {
     StepsSetup with;
     VEC(Step) list;
-    VEC(Guess) guesses;
+    Guesses *guesses;
     Texts texts; /* of the preprocessors */
     History history;
     Map digests; /* of each output that was stored or restored, by path */
@@ -88,11 +71,8 @@ struct Steps {
 
 /* The edges, and the order in which stages are worth starting. */
 
-static bool makes(const Stage *stage, const char *path) {
-    VEC_EACH (file, stage->outputs)
-        if (str_eq(file->path, path))
-            return true;
-    return false;
+static bool makes(const Step *step, const char *path) {
+    return plan_stage_makes(step->steps->with.plan, step->stage, path);
 }
 
 /* Every stage waits for the preprocessors, since rung 2 needs all of their texts. */
@@ -103,54 +83,22 @@ static bool needs(const Step *step, const Step *other) {
     return other->stage->preprocesses && !step->stage->preprocesses;
 }
 
-static Guess *guess_at(const Steps *steps, const char *path) {
-    VEC_EACH (guess, steps->guesses)
-        if (str_eq(guess->copy->path, path))
-            return guess;
-    return NULL;
-}
-
-static bool is_affected(const Step *step, const Guess *guess) {
-    VEC_EACH (known, step->guesses)
-        if (*known == guess)
-            return true;
-    return false;
-}
-
-static void add_guess(Step *step, Guess *guess) {
-    if (!is_affected(step, guess))
-        VEC_PUSH(step->steps->with.arena, &step->guesses, guess);
-}
-
-static void add_edge(Step *step, const char *input) {
-    Steps *steps = step->steps;
-    Guess *guess = guess_at(steps, input);
-    for (Step *earlier = steps->list.items; earlier < step; earlier++) {
-        if (!makes(earlier->stage, guess ? guess->copy->original : input))
-            continue;
-        VEC_PUSH(steps->with.arena, &step->makers, earlier);
-        VEC_EACH (inherited, earlier->guesses)
-            add_guess(step, *inherited);
-        if (guess) {
-            guess->maker = earlier;
-            guess->reader = step;
-            add_guess(step, guess);
-        }
-    }
-}
+static Performer performer_of(Steps *steps);
 
 Steps *steps_new(StepsSetup setup) {
     Steps *steps = ARENA_NEW(setup.arena, Steps);
     *steps = (Steps){setup, .first_failure = SIZE_MAX, .report.holds_seed = setup.plan->holds_seed};
-    VEC_EACH (copy, setup.plan->copies)
-        VEC_PUSH(setup.arena, &steps->guesses, (Guess){.copy = copy});
+    steps->guesses =
+        guesses_new(setup.arena, setup.plan, setup.session->store.cache, performer_of(steps));
     VEC_EACH (stage, setup.plan->stages)
         VEC_PUSH(setup.arena, &steps->list,
                  (Step){steps, stage, steps->list.len, .run.label = stage->label,
                         .state = setup.trial && stage->preprocesses ? STEP_DONE : STEP_WAITING});
     VEC_EACH (step, steps->list) {
         VEC_EACH (input, step->stage->inputs)
-            add_edge(step, input->path);
+            for (Step *earlier = steps->list.items; earlier < step; earlier++)
+                if (makes(earlier, input->path))
+                    VEC_PUSH(setup.arena, &step->makers, earlier);
         if (step->stage->preprocesses)
             VEC_PUSH(setup.arena, &steps->texts, &step->text);
         if (setup.plan->gauge && str_eq(setup.plan->gauge, step->stage->label))
@@ -482,7 +430,7 @@ static void take_probes(Step *step) {
 
 static bool is_text(const Step *step, const char *path) {
     VEC_EACH (maker, step->makers)
-        if ((*maker)->stage->preprocesses && makes((*maker)->stage, path))
+        if ((*maker)->stage->preprocesses && makes(*maker, path))
             return true;
     return false;
 }
@@ -535,7 +483,7 @@ static void gather_facts(Step *step) {
     *facts = (StageFacts){.stage = step->stage,
                           .has_cache = has_cache(steps),
                           .has_unseen_read = steps->with.trace->unseen_read,
-                          .reads_stand_in = step->stand_in,
+                          .reads_stand_in = guesses_stand_in(steps->guesses, step->index),
                           .policy = steps->with.session->probe,
                           .gauge_time = gauge_time(steps)};
     VEC_EACH (maker, step->makers)
@@ -659,12 +607,13 @@ static Bytes without_folder(const StepsSetup *with, Bytes text) {
 
 /* Makes it as if the step had read the original. False if that cannot be done. */
 static bool drop_stand_in(Step *step) {
-    const char *stand_in = step->stand_in->stand_in;
+    const Guesses *guesses = step->steps->guesses;
+    const char *stand_in = guesses_stand_in(guesses, step->index);
     if (bytes_contain(step->messages.out, stand_in) || bytes_contain(step->messages.err, stand_in))
         return false;
     if (step->own.outcome.status)
         return true;
-    if (!renaming_apply(step->renaming, step->stage) || !copy_write(step->stand_in))
+    if (!guesses_drop_stand_in(guesses, step->index))
         return false;
     compute_keys(step);
     return true;
@@ -690,7 +639,7 @@ static void take_outcome(Step *step) {
     step->state = STEP_DONE;
     step->facts.has_cache = has_cache(step->steps);
     step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages) ||
-                       (step->stand_in && !drop_stand_in(step));
+                       (step->facts.reads_stand_in && !drop_stand_in(step));
     if (outcome.status || step->is_doubted) {
         fail(step, outcome.status ? outcome.status : STATUS_FAILED);
     } else if (stage->preprocesses) {
@@ -714,11 +663,11 @@ static void drop_if_needless(Step *step) {
 }
 
 static bool is_there(const Step *step, const StageFile *input) {
-    const Guess *guess = guess_at(step->steps, input->path);
-    if (guess)
-        return guess->state != GUESS_NONE;
+    const Copy *copy = plan_copy_at(step->steps->with.plan, input->path);
+    if (copy)
+        return guesses_have_written(step->steps->guesses, copy);
     VEC_EACH (maker, step->makers)
-        if ((*maker)->state != STEP_DONE && makes((*maker)->stage, input->path))
+        if ((*maker)->state != STEP_DONE && makes(*maker, input->path))
             return false;
     return true;
 }
@@ -753,148 +702,86 @@ static void clean_up(Step *step) {
 
 /* Starting early, on a guess at an input. */
 
-static bool rests_on_guess(const Step *step) {
-    VEC_EACH (guess, step->guesses)
-        if ((*guess)->state != GUESS_SETTLED)
-            return true;
-    return false;
+static Progress progress(void *context, size_t stage) {
+    const Steps *steps = context;
+    const Step *step = &steps->list.items[stage];
+    if (step->state >= STEP_DONE)
+        return step->state == STEP_DONE ? PROGRESS_DONE : PROGRESS_ENDED;
+    if (step->own.task && !pool_has_started(steps->with.session->pool, step->own.task))
+        return PROGRESS_QUEUED;
+    return step->own.step ? PROGRESS_STARTED : PROGRESS_NONE;
 }
 
-static bool rests_on_wrong_guess(const Step *step) {
-    VEC_EACH (guess, step->guesses)
-        if ((*guess)->state == GUESS_WRONG)
-            return true;
-    return false;
+static bool stop(void *context, size_t stage) {
+    const Steps *steps = context;
+    const Step *step = &steps->list.items[stage];
+    Task *tasks[] = {step->own.task, step->probe.task, step->basis.task};
+    for (size_t i = 0; i < COUNT(tasks); i++)
+        if (tasks[i])
+            pool_cancel(steps->with.session->pool, tasks[i]);
+    return !has_task(step) && step->state != STEP_BUSY;
+}
+
+static void start_afresh(void *context, size_t stage) {
+    Steps *steps = context;
+    Step *step = &steps->list.items[stage];
+    clean_up(step);
+    if (steps->first_prober == step) {
+        steps->first_prober = NULL;
+        steps->first_probe = FIRST_UNTRIED;
+    }
+    if (step->rung)
+        timeline_drop_reuse(steps->with.timeline, step->stage->label);
+    VEC_EACH (file, step->stage->outputs) {
+        unlink(file->path);
+        map_put(steps->with.arena, &steps->digests, file->path, NULL)->pointer = NULL;
+    }
+    *step = (Step){steps,        step->stage,    step->index,
+                   step->makers, step->priority, step->expected_time,
+                   step->tools,  step->spans,    .run.label = step->stage->label};
+}
+
+static int idle_slots(void *context) {
+    const Steps *steps = context;
+    return pool_idle(steps->with.session->pool);
+}
+
+static Performer performer_of(Steps *steps) {
+    return (Performer){steps, progress, stop, start_afresh, idle_slots};
+}
+
+static void guess_at_outputs(Step *step) {
+    const Steps *steps = step->steps;
+    const StepsSetup *with = &steps->with;
+    const LastRun *last =
+        history_find(steps->history, step->stage->label, with->command, (Digest){0});
+    Guessing guessing = guesses_advance(steps->guesses, step->index, last ? &last->key : NULL);
+    if (guessing == GUESSING_POLLS) {
+        session_poll(with->session, with->event);
+    } else if (guessing == GUESSING_FAILED) {
+        step->is_doubted = true;
+        fail(step, STATUS_FAILED);
+    }
 }
 
 /* What is made from a wrong guess is still right for the key that it gets, so it can be stored. But
  * a failure or a message must wait, and so must a run that has no key yet. */
 static bool must_await_guess(const Step *step) {
     const Outcome *outcome = &step->own.outcome;
-    return rests_on_guess(step) &&
-           (outcome->status || outcome->out.len || outcome->err.len || step->stand_in);
-}
-
-static void start_afresh(Step *step) {
-    Steps *steps = step->steps;
-    clean_up(step);
-    if (steps->first_prober == step) {
-        steps->first_prober = NULL;
-        steps->first_probe = FIRST_UNTRIED;
-    }
-    VEC_EACH (file, step->stage->outputs) {
-        unlink(file->path);
-        map_put(steps->with.arena, &steps->digests, file->path, NULL)->pointer = NULL;
-    }
-    *step = (Step){steps,
-                   step->stage,
-                   step->index,
-                   step->makers,
-                   step->guesses,
-                   step->priority,
-                   step->expected_time,
-                   step->tools,
-                   step->spans,
-                   .run.label = step->stage->label};
-}
-
-/* Stops the steps that a wrong guess affects. When all have stopped, they start afresh. */
-static void take_back(Guess *guess) {
-    Steps *steps = guess->maker->steps;
-    bool have_stopped = true;
-    VEC_EACH (step, steps->list) {
-        if (!is_affected(step, guess))
-            continue;
-        Task *tasks[] = {step->own.task, step->probe.task, step->basis.task};
-        for (size_t i = 0; guess->state != GUESS_WRONG && i < COUNT(tasks); i++)
-            if (tasks[i])
-                pool_cancel(steps->with.session->pool, tasks[i]);
-        have_stopped &= !has_task(step) && step->state != STEP_BUSY;
-    }
-    guess->state = have_stopped ? GUESS_NONE : GUESS_WRONG;
-    VEC_EACH (step, steps->list)
-        if (have_stopped && is_affected(step, guess))
-            start_afresh(step);
-}
-
-/* A stage that reads a stand-in cannot be looked for in the cache, so it gets only a spare slot. */
-static bool has_idle_slot(const Steps *steps) {
-    int idle = pool_idle(steps->with.session->pool);
-    VEC_EACH (step, steps->list)
-        idle -= step->stand_in && step->state == STEP_WAITING;
-    return idle > 0;
-}
-
-static void make_guess(Guess *guess) {
-    const Steps *steps = guess->maker->steps;
-    const StepsSetup *with = &steps->with;
-    const Copy *copy = guess->copy;
-    const Stage *maker = guess->maker->stage;
-    const LastRun *last = history_find(steps->history, maker->label, with->command, (Digest){0});
-    if (copy->ending) {
-        if (copy_write_early(copy, guess->maker->renaming))
-            guess->state = GUESS_WRITTEN;
-        else
-            session_poll(with->session, with->event);
-    } else if (last && !guess->has_tried_last_run) {
-        guess->has_tried_last_run = true;
-        if (copy_write_last(copy, maker, with->store->cache, last->key))
-            guess->state = GUESS_WRITTEN;
-    } else if (!last && copy->stand_in && has_idle_slot(steps) &&
-               file_write(copy->path, bytes_of(copy->stand_in), NULL)) {
-        guess->state = GUESS_STAND_IN;
-        guess->reader->stand_in = copy;
-    }
-}
-
-/* Compares a guess with the original, once its maker is over. */
-static void judge_guess(Guess *guess) {
-    const StepsSetup *with = &guess->maker->steps->with;
-    Step *reader = guess->reader;
-    bool is_right = guess->maker->state == STEP_DONE && guess->state != GUESS_WRONG;
-    if (is_right && guess->state == GUESS_STAND_IN) {
-        /* A reader that has not begun had better look in the cache first. */
-        const Run *run = &reader->own;
-        reader->renaming = copy_renaming(with->arena, guess->copy);
-        is_right = reader->renaming.stand_in && run->step &&
-                   (!run->task || pool_has_started(with->session->pool, run->task));
-    } else {
-        is_right = is_right && copy_equals_original(guess->copy);
-    }
-    if (is_right)
-        guess->state = GUESS_SETTLED;
-    else
-        take_back(guess);
-}
-
-static void advance_guess(Guess *guess) {
-    Step *maker = guess->maker;
-    if (guess->state == GUESS_SETTLED || (rests_on_guess(maker) && maker->state != STEP_ENDED))
-        return;
-    if (guess->state == GUESS_NONE && maker->own.task)
-        make_guess(guess);
-    if (guess->state != GUESS_NONE && maker->state >= STEP_DONE)
-        judge_guess(guess);
-    if (guess->state != GUESS_NONE || maker->state != STEP_DONE)
-        return;
-    if (copy_write(guess->copy)) {
-        guess->state = GUESS_SETTLED;
-    } else {
-        maker->is_doubted = true;
-        fail(maker, STATUS_FAILED);
-    }
+    return outcome->status || outcome->out.len || outcome->err.len || step->facts.reads_stand_in;
 }
 
 /* All the steps. */
 
 static void advance(Step *step) {
-    if (rests_on_wrong_guess(step))
+    Footing footing = guesses_footing(step->steps->guesses, step->index);
+    if (footing == FOOTING_WRONG)
         return;
     if (step->state == STEP_RUNNING && !has_task(step)) {
         if (!step->own.step) {
             take_probes(step);
             step->state = STEP_CHOOSING;
-        } else if (!must_await_guess(step)) {
+        } else if (footing == FOOTING_FIRM || !must_await_guess(step)) {
             take_outcome(step);
         }
     }
@@ -914,9 +801,7 @@ bool steps_advance(Steps *steps, bool only_preprocessors) {
         if (only_preprocessors && !step->stage->preprocesses)
             continue;
         advance(step);
-        VEC_EACH (guess, steps->guesses)
-            if (guess->maker == step)
-                advance_guess(guess);
+        guess_at_outputs(step);
         over &= step->state >= STEP_DONE;
     }
     /* A cancellation also concerns the steps before the one that met it. */

@@ -33,6 +33,14 @@ void timeline_add_reuse(Timeline *timeline, const char *label, SpanIds earlier, 
     add(timeline, (Span){label, .usage.started = clock_now(), .reused = true}, earlier, own);
 }
 
+void timeline_drop_reuse(Timeline *timeline, const char *label) {
+    size_t kept = 0;
+    VEC_EACH (reused, timeline->reused)
+        if (!str_eq(*reused, label))
+            timeline->reused.items[kept++] = *reused;
+    timeline->reused.len = kept;
+}
+
 void timeline_add_reason(Timeline *timeline, const char *reason) {
     if (reason && !strs_contain(timeline->reasons, reason))
         VEC_PUSH(timeline->arena, &timeline->reasons, reason);

@@ -30,6 +30,8 @@ void timeline_add_question(Timeline *timeline, const char *label, Usage usage);
 void timeline_add_run(Timeline *timeline, const char *label, Usage usage, SpanIds earlier,
                       SpanIds *own);
 void timeline_add_reuse(Timeline *timeline, const char *label, SpanIds earlier, SpanIds *own);
+/* Takes a stage off the list of reused ones, since what it gave is not used. */
+void timeline_drop_reuse(Timeline *timeline, const char *label);
 /* `reason` may be NULL. */
 void timeline_add_reason(Timeline *timeline, const char *reason);
 

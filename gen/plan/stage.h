@@ -148,4 +148,21 @@ static inline const StageFile *stage_file(StageFiles files, FileRole role) {
     return NULL;
 }
 
+/* The copy with this path, or NULL. */
+static inline const Copy *plan_copy_at(const Plan *plan, const char *path) {
+    VEC_EACH (copy, plan->copies)
+        if (str_eq(copy->path, path))
+            return copy;
+    return NULL;
+}
+
+/* Whether the stage writes this file, or the original of this copy. */
+static inline bool plan_stage_makes(const Plan *plan, const Stage *stage, const char *path) {
+    const Copy *copy = plan_copy_at(plan, path);
+    VEC_EACH (file, stage->outputs)
+        if (str_eq(file->path, copy ? copy->original : path))
+            return true;
+    return false;
+}
+
 #endif
