@@ -10,10 +10,6 @@ setup() {
     write_kernel
 }
 
-launch() {
-    spied "$CUBUILD" nvcc -std=c++14 "$@"
-}
-
 need_rung_3() {
     nvcc --version | grep -qE 'release (12\.[0124689]|13\.[0-5]),' || skip "rung 3 is off on this toolkit"
     export CUBUILD_PROBE=always
@@ -135,7 +131,7 @@ need_rung_3() {
     sed -i 's/return 100/\n return 200/' k.cu
     like_nvcc -c k.cu "${TWO[@]}"
     assert_started "probe=4 cicc=0 ptxas=0"
-    echo 'int declared(int);' >>k.h
+    echo 'struct Declared;' >>k.h
     launch -c k.cu "${TWO[@]}" -o out.o
     assert_started "probe=2 cicc=0 ptxas=0"
     assert_equal "$(statistic rung3)" 2

@@ -41,15 +41,26 @@ assert_sound_trace() {
 @test "a CUDA build is told by stage and architecture, and an edit by what it reused" {
     write cubuild.lua <<<'project { name = "p" } library { name = "k", sources = "k.cu" }'
     write k.h <<<'#define VALUE 1'
-    printf '#include "k.h"\n__global__ void k(int *out) { *out = VALUE; }\nint host() { return 100; }\n' >k.cu
+    # An edit to spare() leaves the host's side alone, so the probes are on the critical path.
+    write k.cu <<'EOF'
+#include "k.h"
+__global__ void k(int *out) { *out = VALUE; }
+int host() { return 1; }
+#ifdef __CUDA_ARCH__
+inline int spare() { return 100; }
+#endif
+EOF
     export CUBUILD_PROBE=always
     "$CUBUILD" -j 2 --arch sm_80,sm_90a
     assert_equal "$(reported '[.stages[] | "\(.name)=\(.ran)"] | sort | join(",")')" \
-        'archive=1,cicc=2,cudafe++=1,dry run=1,fatbinary=1,host compile=1,preprocess=3,ptxas=2'
+        'archive=1,assemble=1,cicc=2,cudafe++=1,dry run=1,empty fatbinary=1,fatbinary=1,host compile=1,host preprocess=1,preprocess=3,ptxas=2'
     assert_equal "$(reported '[.architectures[] | "\(.name)=\(.ran)"] | sort | join(",")')" \
-        '80=3,90a=3,host and shared=6'
-    assert_equal "$(reported '[.critical_path.stages[].stage | sub(" [a-z_]*[0-9]+a?$"; "")] | join(",")')" \
-        'dry run,preprocess,cudafe++,cicc,ptxas,fatbinary,host compile,archive'
+        '80=3,90a=3,host and shared=9'
+    # The device's side and the host's run beside each other, and either may be the longer.
+    local path front='(cudafe\+\+,cicc|cudafe\+\+|cicc)'
+    path=$(reported '[.critical_path.stages[].stage | sub(" [a-z_]*[0-9]+a?$"; "")] | join(",")')
+    grep -qxE "dry run,preprocess,((cudafe\+\+,)?cicc,ptxas,fatbinary|$front,host preprocess,host compile),assemble,archive" \
+        <<<"$path" || fail "no such chain of stages: $path"
     assert_equal "$(reported '.critical_path.seconds <= .wall_seconds and .cpu_seconds > .critical_path.cpu_seconds
         and .peak_memory.at_once >= .peak_memory.largest.peak_memory and .peak_memory.largest.peak_memory > 1e7')" true
     assert_equal "$(reported "$OWN_HEADERS")" k.h=1
@@ -62,7 +73,7 @@ assert_sound_trace() {
     assert_contains "$output" 'Check: with 2 job slots, '
     "$CUBUILD" report --trace trace.json
     assert_sound_trace trace.json
-    assert_equal "$(jq -c '[.[] | select(.ph == "X" and .pid == 1)] | [length, (map(.tid) | unique | length)]' trace.json)" '[12,2]'
+    assert_equal "$(jq -c '[.[] | select(.ph == "X" and .pid == 1)] | [length, (map(.tid) | unique | length)]' trace.json)" '[15,2]'
 
     echo '// a comment' >>k.h
     "$CUBUILD"

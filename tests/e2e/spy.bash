@@ -67,6 +67,11 @@ spied() {
     "$@"
 }
 
+# launch ARGS...: the launcher, spied on.
+launch() {
+    spied "$CUBUILD" nvcc -std=c++14 "$@"
+}
+
 # started STAGE: how often since `spied`.
 started() {
     grep -cxF "+$1" "$SPY/log" || true
