@@ -9,6 +9,8 @@ typedef struct {
     const char *content, *headers, *bytes;
     const char *plan_options, *tools, *direct_reads, *sizes, *folder, *exact, *loose;
     const char *version, *options, *environment, *files, *dates, *fingerprint;
+    const char *bare, *shared_options, *contexts, *essence, *locale;
+    bool has_essence, needs_essence;
     bool holds_folder, links, has_no_text, needs_lines, is_renumbered;
 } Compile;
 
@@ -24,6 +26,9 @@ enum {
     STAGE_EXACT = 1 << 8,
     STAGE_LOOSE = 1 << 9,
     PROBE = 1 << 10,
+    BARE = 1 << 11,
+    VERDICT = 1 << 12,
+    ESSENCE = 1 << 13,
     RUNG_1 = COMMAND | MANIFEST | WHOLE,
     RESULT = RESULT_EXACT | RESULT_LOOSE,
     STAGE = STAGE_EXACT | STAGE_LOOSE,
@@ -32,7 +37,8 @@ enum {
 
 static const char *const KEY_NAMES[] = {"history",     "seed",         "command",      "manifest",
                                         "whole",       "exact result", "loose result", "context",
-                                        "exact stage", "loose stage",  "probe"};
+                                        "exact stage", "loose stage",  "probe",        "bare text",
+                                        "verdict",     "essence"};
 
 typedef struct {
     Digest items[COUNT(KEY_NAMES)];
@@ -46,8 +52,13 @@ static Strs words(const char *text) {
     return str_split(arena, text ? text : "a b", " ");
 }
 
-static Keys result_keys(const Compile *compile) {
-    Plan plan = {.options = digest(compile->plan_options), .holds_folder = compile->holds_folder};
+static Plan plan_of(const Compile *compile) {
+    return (Plan){.options = digest(compile->plan_options),
+                  .holds_folder = compile->holds_folder,
+                  .shared_options = digest(compile->shared_options)};
+}
+
+static ResultInputs result_inputs(const Compile *compile) {
     ResultInputs inputs = {.tools = digest(compile->tools),
                            .direct_reads = digest(compile->direct_reads),
                            .sizes = digest(compile->sizes),
@@ -59,7 +70,18 @@ static Keys result_keys(const Compile *compile) {
         *text = (Text){.exact = digest(exact.items[i]), .loose = digest(loose.items[i])};
         VEC_PUSH(arena, &inputs.texts, text);
     }
+    return inputs;
+}
+
+static Keys result_keys(const Compile *compile) {
+    Plan plan = plan_of(compile);
+    ResultInputs inputs = result_inputs(compile);
     return keys_of_result(&plan, &inputs, !compile->needs_lines);
+}
+
+static Digest essence_key(const Compile *compile, const Stage *stage) {
+    return keys_of_essence(stage, digest(compile->tools), digest(compile->essence),
+                           digest(compile->language));
 }
 
 /* The stage reads the first of the compile's texts. */
@@ -67,7 +89,10 @@ static Keys stage_keys(const Compile *compile, const Stage *stage, Digest contex
     Text text = {.exact = digest(words(compile->exact).items[0]),
                  .loose = digest(words(compile->loose).items[0])};
     StageInputs inputs = {.text = compile->has_no_text ? NULL : &text,
+                          .locale = digest(compile->locale),
                           .direct_reads = digest(compile->direct_reads)};
+    if (compile->has_essence || compile->needs_essence)
+        inputs.essence = essence_key(compile, stage);
     Strs files = words(compile->files), dates = words(compile->dates);
     VEC_EACH (file, files)
         VEC_PUSH(arena, &inputs.files, digest(*file));
@@ -89,25 +114,30 @@ static AllKeys keys_of(const Compile *compile) {
     VEC_EACH (header, headers)
         VEC_PUSH(arena, &inputs, (Input){.digest = digest(*header)});
     Bytes output = bytes_of(compile->bytes ? compile->bytes : "ELF");
-    Stage stage = {.key_version = compile->version,
+    Stage stage = {.key_version = compile->version ? compile->version : "1",
                    .options = words(compile->options),
                    .environment = compile->environment,
                    .holds_folder = compile->holds_folder,
+                   .needs_essence = compile->needs_essence,
                    .links = compile->links};
+    Plan plan = plan_of(compile);
+    ResultInputs whole = result_inputs(compile);
     Digest context = keys_of_context(&stage, digest(compile->tools), digest(compile->folder));
     Keys result = result_keys(compile), staged = stage_keys(compile, &stage, context);
-    return (AllKeys){
-        {object.history,
-         {object.seed, 0},
-         command,
-         keys_of_manifest(command, digest(compile->content)),
-         keys_of_whole_result(command, inputs, output),
-         result.exact,
-         result.loose,
-         context,
-         staged.exact,
-         staged.loose,
-         keys_of_probe(context, digest(compile->fingerprint), compile->is_renumbered)}};
+    return (AllKeys){{object.history,
+                      {object.seed, 0},
+                      command,
+                      keys_of_manifest(command, digest(compile->content)),
+                      keys_of_whole_result(command, inputs, output),
+                      result.exact,
+                      result.loose,
+                      context,
+                      staged.exact,
+                      staged.loose,
+                      keys_of_probe(context, digest(compile->fingerprint), compile->is_renumbered),
+                      keys_of_bare_text(&plan, &whole, digest(compile->bare)),
+                      keys_of_verdict(&plan, &whole, digest(compile->contexts)),
+                      essence_key(compile, &stage)}};
 }
 
 typedef struct {
@@ -119,7 +149,8 @@ typedef struct {
 static const ChangeRow CHANGES[] = {
     {"the same compile has the same keys", .changes = 0},
     {"another command keeps the object's history and seed", RUNG_1, .after.command = "-G"},
-    {"the language of messages counts for whole results", RUNG_1 | RESULT, .after.language = "de"},
+    {"the language of messages counts for whole results", RUNG_1 | RESULT | BARE | ESSENCE,
+     .after.language = "de"},
     {"the source's content picks the manifest", MANIFEST, .after.content = "edited"},
     {"a whole result depends on its first input", WHOLE, .after.headers = "x b"},
     {"a whole result depends on its last input", WHOLE, .after.headers = "a x"},
@@ -141,17 +172,20 @@ static const ChangeRow CHANGES[] = {
      {.name = "a", .code = "a"},
      {.name = "a", .code = "b", .macros = "x"}},
 
-    {"the plan's options change the result, not a stage", RESULT, .after.plan_options = "-O3"},
-    {"a new tool changes the result and the stage", RESULT | RUNGS_3_AND_4, .after.tools = "new"},
-    {"a directly read file changes the result", RESULT, .after.direct_reads = "new"},
+    {"the plan's options change the result, not a stage", RESULT | BARE,
+     .after.plan_options = "-O3"},
+    {"a new tool changes the result and the stage",
+     RESULT | RUNGS_3_AND_4 | BARE | VERDICT | ESSENCE, .after.tools = "new"},
+    {"a directly read file changes the result", RESULT | BARE, .after.direct_reads = "new"},
     {"a directly read file changes a link's stage too",
-     RESULT | STAGE,
+     RESULT | STAGE | BARE,
      {.links = true},
      {.links = true, .direct_reads = "new"}},
-    {"the sizes that line information holds change the result", RESULT, .after.sizes = "new"},
+    {"the sizes that line information holds change the result", RESULT | BARE,
+     .after.sizes = "new"},
     {"another folder shares every key", 0, .after.folder = "/other"},
     {"another folder counts where the output holds it",
-     RESULT | RUNGS_3_AND_4,
+     RESULT | RUNGS_3_AND_4 | BARE,
      {.holds_folder = true},
      {.holds_folder = true, .folder = "/other"}},
     {"moved lines change only the exact keys", RESULT_EXACT | STAGE_EXACT, .after.exact = "x b"},
@@ -163,11 +197,14 @@ static const ChangeRow CHANGES[] = {
     {"the exact keys are the same whether or not lines matter", RESULT_LOOSE | STAGE_LOOSE,
      .after.needs_lines = true},
 
-    {"a stage's version disowns its entries", RUNGS_3_AND_4, {.version = "1"}, {.version = "2"}},
+    {"a stage's version disowns its entries",
+     RUNGS_3_AND_4 | ESSENCE,
+     {.version = "1"},
+     {.version = "2"}},
     {"a stage depends on its options", RUNGS_3_AND_4, .after.options = "a x"},
     {"the order of a stage's options counts", RUNGS_3_AND_4, .after.options = "b a"},
     {"the borders between a stage's options count", RUNGS_3_AND_4, .after.options = "ab"},
-    {"a stage depends on its variables", RUNGS_3_AND_4, .after.environment = "nvvm70"},
+    {"a stage depends on its variables", RUNGS_3_AND_4 | ESSENCE, .after.environment = "nvvm70"},
     {"a stage depends on its other inputs", STAGE, .after.files = "a x"},
     {"a stage depends on the dates that it records", STAGE, .after.dates = "a x"},
     {"a stage without text has only an exact key",
@@ -176,6 +213,32 @@ static const ChangeRow CHANGES[] = {
      {.has_no_text = true, .files = "a x"}},
     {"a probe's key depends on its fingerprint", PROBE, .after.fingerprint = "new"},
     {"a probe of renumbered text has a key of its own", PROBE, .after.is_renumbered = true},
+
+    {"the bare text has a key of its own", BARE, .after.bare = "edited"},
+    {"a verdict depends on the prototypes", VERDICT, .after.contexts = "new"},
+    {"a verdict depends on the options that sources share", VERDICT, .after.shared_options = "-w"},
+
+    {"an essence takes the place of the loose key", STAGE_LOOSE, .after.has_essence = true},
+    {"another essence changes only the loose key",
+     STAGE_LOOSE | ESSENCE,
+     {.has_essence = true},
+     {.has_essence = true, .essence = "new"}},
+    {"other inputs with the same essence change only the exact key",
+     STAGE_EXACT,
+     {.has_essence = true},
+     {.has_essence = true, .files = "a x"}},
+    {"a stage that needs its essence has both keys from it",
+     STAGE | ESSENCE,
+     {.needs_essence = true},
+     {.needs_essence = true, .essence = "new"}},
+    {"the locale counts for the messages of a stage that needs its essence",
+     STAGE_EXACT,
+     {.needs_essence = true},
+     {.needs_essence = true, .locale = "C"}},
+    {"a stage that needs its essence ignores its options and inputs",
+     CONTEXT | PROBE,
+     {.needs_essence = true},
+     {.needs_essence = true, .options = "x", .files = "x", .dates = "x"}},
 };
 
 static void test_change(void **state) {
@@ -213,6 +276,12 @@ TEST(there_is_no_loose_key_where_lines_matter) {
     Compile compile = {.needs_lines = true};
     assert_false(digest_is_set(result_keys(&compile).loose));
     assert_false(digest_is_set(stage_keys(&compile, &(Stage){0}, digest(NULL)).loose));
+}
+
+TEST(a_stage_has_no_key_without_the_essence_that_it_needs) {
+    Keys keys =
+        keys_of_stage(&(Stage){.needs_essence = true}, digest(NULL), &(StageInputs){0}, true);
+    assert_false(digest_is_set(keys.loose) || digest_is_set(keys.exact));
 }
 
 TEST(a_seed_is_positive_and_has_eight_hex_digits) {
@@ -294,19 +363,17 @@ static void test_search(void **state) {
 #define ADD(name, function, row)                                                                   \
     VEC_PUSH(arena, &tests, (struct CMUnitTest){name, function, NULL, NULL, (void *)(row)})
 #define ADD_TEST(function) ADD(#function, function, NULL)
-#define ADD_TABLE(table, function)                                                                 \
-    for (size_t i = 0; i < COUNT(table); i++)                                                      \
-    ADD((table)[i].name, function, &(table)[i])
 
 int main(void) {
     arena = arena_new();
     VEC(struct CMUnitTest) tests = {0};
-    ADD_TABLE(CHANGES, test_change);
-    ADD_TABLE(CHOICES, test_choice);
-    ADD_TABLE(SEARCHES, test_search);
+    ADD_ROWS(tests, CHANGES, test_change);
+    ADD_ROWS(tests, CHOICES, test_choice);
+    ADD_ROWS(tests, SEARCHES, test_search);
     ADD_TEST(no_two_kinds_of_entry_share_a_key);
     ADD_TEST(a_stage_cannot_take_the_key_of_a_command);
     ADD_TEST(there_is_no_loose_key_where_lines_matter);
+    ADD_TEST(a_stage_has_no_key_without_the_essence_that_it_needs);
     ADD_TEST(a_seed_is_positive_and_has_eight_hex_digits);
     ADD_TEST(a_seed_is_the_same_in_every_release);
     int failed = _cmocka_run_group_tests("keys", tests.items, tests.len, NULL, NULL);

@@ -82,6 +82,52 @@ static void test_command(void **state) {
     assert_move(ladder_for_command(&facts), row->expected);
 }
 
+/* After a miss by text: the text without the prototypes that it never names. */
+
+typedef struct {
+    const char *name;
+    Attempt by_bare_text, last_result;
+    TrialVerdict verdict;
+    bool has_new_prototypes, needs_lines, has_no_preamble;
+    Move expected;
+} BareRow;
+
+#define BOTH_FOUND .by_bare_text = FOUND, .last_result = FOUND
+#define NEW_PROTOTYPES BOTH_FOUND, .has_new_prototypes = true
+
+static const BareRow BARE_TEXTS[] = {
+    {"a miss by text leads to the bare text", DO(MOVE_FIND_BY_BARE_TEXT)},
+    {"there is no bare text where lines matter", .needs_lines = true, DO(MOVE_RUN)},
+    {"there is no bare text without a preamble", .has_no_preamble = true, DO(MOVE_RUN)},
+    {"a miss by bare text runs the stages", .by_bare_text = MISSED, DO(MOVE_RUN)},
+    {"the result is fetched before any trial", .by_bare_text = FOUND, .has_new_prototypes = true,
+     DO(MOVE_FIND_LAST_RESULT)},
+    {"a result that is gone needs no trial", .by_bare_text = FOUND, .last_result = MISSED,
+     .has_new_prototypes = true, DO(MOVE_RUN)},
+    {"without new prototypes it is rung 2", BOTH_FOUND, REUSE(RUNG_TEXT)},
+    {"new prototypes need a verdict", NEW_PROTOTYPES, DO(MOVE_FIND_VERDICT)},
+    {"quiet prototypes are rung 2", NEW_PROTOTYPES, .verdict = TRIAL_QUIET, REUSE(RUNG_TEXT)},
+    {"loud prototypes run the stages", NEW_PROTOTYPES, .verdict = TRIAL_LOUD,
+     RUN_BECAUSE("a new prototype may cause a message")},
+};
+
+static void test_bare_text(void **state) {
+    const BareRow *row = *state;
+    Plan plan = {.kind = PLAN_IN_STAGES, .preamble = row->has_no_preamble ? NULL : "first.h"};
+    CommandFacts facts = {.invocation = &(Invocation){0},
+                          .has_cache = true,
+                          .by_content = MISSED,
+                          .plan = &plan,
+                          .trace = &TRACED,
+                          .by_text = MISSED,
+                          .ignores_lines = !row->needs_lines,
+                          .by_bare_text = row->by_bare_text,
+                          .has_new_prototypes = row->has_new_prototypes,
+                          .verdict = row->verdict,
+                          .last_result = row->last_result};
+    assert_move(ladder_for_command(&facts), row->expected);
+}
+
 /* Line numbers. */
 
 static const Text PLAIN = {0}, READS_LINES = {.reads_lines = true},
@@ -165,6 +211,38 @@ static void test_printed(void **state) {
     assert_int_equal(ladder_printed_lines(row->stage, row->printed), row->printed_lines);
 }
 
+/* Whether a stage's run leads to a plain plan. */
+
+static const Stage HOST = {.doubtful = "fatbin"}, ADDED = {.doubtful = ""};
+
+typedef struct {
+    const char *name;
+    const Stage *stage;
+    Message printed;
+    int status;
+    bool is_doubted;
+} RunRow;
+
+static const RunRow RUNS[] = {
+    {"a usual stage's message is not doubted", &CICC, .printed.err = BYTES("fatbin")},
+    {"a usual stage's failure is not doubted", &UNKEYED, .status = 1},
+    {"a silent run is not doubted", &HOST, .status = 0},
+    {"a warning without the doubtful word", &HOST, .printed.err = BYTES("warning")},
+    {"a warning with the doubtful word", &HOST, {.err = BYTES("in fatbin:")}, .is_doubted = true},
+    {"output with the doubtful word", &HOST, {.out = BYTES("in fatbin:")}, .is_doubted = true},
+    {"a failure without the doubtful word", &HOST, {.err = BYTES("error")}, .status = 1},
+    {"an added stage may be silent", &ADDED, .status = 0},
+    {"an added stage may not fail", &ADDED, .status = 1, .is_doubted = true},
+    {"an added stage may not warn", &ADDED, {.err = BYTES("warning")}, .is_doubted = true},
+    {"an added stage may not print", &ADDED, {.out = BYTES("remark")}, .is_doubted = true},
+    {"an added stage may be cancelled", &ADDED, .status = STATUS_CANCELLED},
+};
+
+static void test_run(void **state) {
+    const RunRow *row = *state;
+    assert_int_equal(ladder_doubts_run(row->stage, row->status, row->printed), row->is_doubted);
+}
+
 /* Whether a probe pays. The gauge took 1000. */
 
 typedef struct {
@@ -212,6 +290,9 @@ static const StageRow STAGES[] = {
     {"a stage is first looked up by its inputs", {CACHED(CICC)}, DO(MOVE_FIND_BY_INPUTS)},
     {"without a cache a stage runs", {.stage = &CICC}, DO(MOVE_RUN)},
     {"a stage that is not worth storing runs", {CACHED(UNKEYED)}, DO(MOVE_RUN)},
+    {"a stage that reads a stand-in has no key yet",
+     {CACHED(CICC), .reads_stand_in = true},
+     DO(MOVE_RUN)},
     {"a device link is looked up", {CACHED(NVLINK)}, DO(MOVE_FIND_BY_INPUTS)},
     {"a device link with an unseen library runs",
      {CACHED(NVLINK), .has_unseen_read = true},
@@ -437,24 +518,21 @@ static void test_check(void **state) {
     assert_int_equal(ladder_for_check(&facts), row->expected);
 }
 
-#define ADD_TABLE(table, function)                                                                 \
-    for (size_t i = 0; i < COUNT(table); i++)                                                      \
-    VEC_PUSH(arena, &tests,                                                                        \
-             (struct CMUnitTest){(table)[i].name, function, NULL, NULL, (void *)&(table)[i]})
-
 int main(void) {
     arena = arena_new();
     VEC(struct CMUnitTest) tests = {0};
-    ADD_TABLE(COMMANDS, test_command);
-    ADD_TABLE(RESULT_LINES, test_result_lines);
-    ADD_TABLE(STAGE_LINES, test_stage_lines);
-    ADD_TABLE(PRINTED, test_printed);
-    ADD_TABLE(PAYS, test_pay);
-    ADD_TABLE(STAGES, test_stage);
-    ADD_TABLE(WARNINGS, test_warning);
-    ADD_TABLE(STORES, test_store);
-    ADD_TABLE(RECORDS, test_record);
-    ADD_TABLE(CHECKS, test_check);
+    ADD_ROWS(tests, COMMANDS, test_command);
+    ADD_ROWS(tests, BARE_TEXTS, test_bare_text);
+    ADD_ROWS(tests, RUNS, test_run);
+    ADD_ROWS(tests, RESULT_LINES, test_result_lines);
+    ADD_ROWS(tests, STAGE_LINES, test_stage_lines);
+    ADD_ROWS(tests, PRINTED, test_printed);
+    ADD_ROWS(tests, PAYS, test_pay);
+    ADD_ROWS(tests, STAGES, test_stage);
+    ADD_ROWS(tests, WARNINGS, test_warning);
+    ADD_ROWS(tests, STORES, test_store);
+    ADD_ROWS(tests, RECORDS, test_record);
+    ADD_ROWS(tests, CHECKS, test_check);
     int failed = _cmocka_run_group_tests("ladder", tests.items, tests.len, NULL, NULL);
     arena_free(arena);
     return failed;

@@ -17,6 +17,11 @@ void unit_write(const char *path, const char *text);
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define ENTRY(name) cmocka_unit_test_setup_teardown(name, unit_setup, unit_teardown)
+/* Adds one test for each row of `table` to the VEC `tests`. The row is the test's state. */
+#define ADD_ROWS(tests, table, function)                                                           \
+    for (size_t i = 0; i < COUNT(table); i++)                                                      \
+    VEC_PUSH(arena, &(tests),                                                                      \
+             (struct CMUnitTest){(table)[i].name, function, NULL, NULL, (void *)&(table)[i]})
 #define assert_list(list, joined) assert_string_equal(strs_join(arena, list, "|"), joined)
 
 #endif
