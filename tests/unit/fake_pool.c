@@ -1,11 +1,23 @@
 #include "fake_pool.h"
 
 #include "os/clock.h"
+#include "os/file.h"
 #include "pool/budget.h"
+
+typedef struct {
+    const char *path, *content;
+} LateFile;
+
+static LateFile late_file; /* of the task that is starting */
+
+void fake_write_at_end(const char *path, const char *content) {
+    late_file = (LateFile){path, content};
+}
 
 typedef struct FakeChild {
     Result result;
     int64_t ends;
+    LateFile late_file;
     struct FakeChild *next;
 } FakeChild;
 
@@ -31,6 +43,7 @@ static Lack fake_try_start(Executor *executor, Task *task) {
     fake->started = true;
     Outcome outcome = {0, {"", 0}, {"", 0}, .usage.cpu = MILLISECOND};
     Command command = task_command(task);
+    late_file = (LateFile){0};
     fake->run(fake->context, task->arena, &command, &outcome);
     outcome.usage.started = clock_now();
     outcome.usage.wall = outcome.usage.cpu = outcome.usage.cpu ? outcome.usage.cpu : MILLISECOND;
@@ -40,6 +53,7 @@ static Lack fake_try_start(Executor *executor, Task *task) {
     FakeChild *child = ARENA_NEW(task->arena, FakeChild), **place = &fake->running;
     child->result = (Result){task, RESULT_RAN, outcome, evicted ? peak : 0};
     child->ends = clock_now() + outcome.usage.wall;
+    child->late_file = late_file;
     while (*place && (*place)->ends <= child->ends)
         place = &(*place)->next;
     child->next = *place;
@@ -67,6 +81,9 @@ static bool fake_poll(Executor *executor, Result *result) {
     if (!fake->due)
         return false;
     *result = fake->running->result;
+    LateFile file = fake->running->late_file;
+    if (file.path)
+        file_write(file.path, bytes_of(file.content), NULL);
     fake->running = fake->running->next;
     fake->due = false;
     fake->used -= task_slots(result->task, fake->slots) + result->task->spare;
@@ -85,6 +102,7 @@ static void fake_kill(Executor *executor, const Task *task) {
     *place = child->next;
     child->result.outcome.status = STATUS_SIGNAL + 9;
     child->ends = clock_now();
+    child->late_file = (LateFile){0};
     child->next = fake->running;
     fake->running = child;
 }

@@ -12,6 +12,10 @@
  * `usage.cpu`, which is also the task's length. They start as success, no output and 1 ms. */
 typedef void FakeRun(void *context, Arena *arena, const Command *command, Outcome *outcome);
 
+/* For a FakeRun: the task writes this file as it ends, unless it is killed. It can have one such
+ * file, and both strings must last until then. */
+void fake_write_at_end(const char *path, const char *content);
+
 Pool *fake_pool_open(Arena *arena, int slots, FakeRun *run, void *context);
 
 /* The local executor of such a pool, with a memory limit, for use with pool_new. It evicts a task

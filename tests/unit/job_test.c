@@ -1,11 +1,13 @@
 /* The job, driven through the toy compiler (toy_driver.h). Each row is a few builds in a row, and
  * each build has a session of its own, as a new process would. */
+#include "base/units.h"
 #include "engine/job.h"
 #include "fake_remote.h"
 #include "toy_driver.h"
 #include "unit.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,10 +24,26 @@
     { .ends = "compiled" }
 #define TWO_OBJECTS "a.toy a.o;a.toy b.o"
 
+#define NAME_EDIT SOURCE "name 2\n"
+#define LONG_NAME SOURCE "name too_long\n"
+#define EARLY .commands = "a.toy a.o early", .slots = 8
+#define ALL_EARLY "pre front cc_b cc_a launch as_a as_b join"
+#define EARLY_COLD                                                                                 \
+    { EARLY, .ends = "compiled" }
+#define NAMED_COLD                                                                                 \
+    { SOURCE "name 1\n", EARLY, .ends = "compiled" }
+#define NO_PROBES .probe = PROBE_NEVER
+#define BARE .commands = "a.toy a.o bare"
+#define BARE_COLD                                                                                  \
+    { BARE, .ends = "compiled" }
+#define TWO_BARE .commands = "a.toy a.o bare;b.toy b.o bare"
+#define PROTOTYPE .header = "void unnamed(int);\ndevice 0\n"
+
 typedef enum { NO_SERVER, SERVER_UP, SERVER_DOWN } ServerState;
 
 typedef struct {
     const char *source;       /* a new text for a.toy */
+    const char *header;       /* a new text for a.h */
     const char *edit;         /* another file that gets a new text */
     const char *commands;     /* separated by ';'; "a.toy a.o" unless given */
     const char *faults;       /* see Toy */
@@ -33,6 +51,7 @@ typedef struct {
     const char *interrupt_at; /* the tool whose start brings a signal, or "start" for at once */
     const char *edit_at;      /* the tool whose start brings an edit of a.toy */
     int slots;                /* 1 unless given */
+    unsigned memory;          /* for all stages at once, which need 1 MB each; ample unless given */
     ServerState server;
     ProbePolicy probe;
     bool verify, only_plans, for_launcher;
@@ -40,6 +59,7 @@ typedef struct {
     const char *ends; /* how each job must end; see ending_of */
     /* Each of these is checked where it is given. The last three are of the last job. */
     const char *started; /* the tools, in the order in which they start */
+    const char *during;  /* a tool, and then those that start during its first run */
     const char *files;   /* those beside the first output */
     const char *counts;  /* see counts_of */
     const char *reused, *messages, *reasons;
@@ -61,7 +81,8 @@ static const Row ROWS[] = {
         {.slots = 2, .ends = "compiled", .started = "pre front cc_b cc_a as_a as_b join"}}},
     {"recorded times outrank guesses", .builds = {
         {.faults = "as_a=slow", .ends = "compiled", .started = ALL},
-        {SOURCE "kernel 2\n", .ends = "compiled", .started = "pre front cc_a as_a cc_b as_b join"}}},
+        {SOURCE "kernel 2\n", .ends = "compiled",
+         .started = "pre front cc_a as_a cc_b as_b join"}}},
     {"without a cache everything runs each time", .builds = {
         {.cache = "", .ends = "compiled", .started = ALL},
         {.cache = "", .ends = "compiled", .started = ALL}}},
@@ -263,6 +284,262 @@ static const Row ROWS[] = {
         COLD, {COMMENT_EDIT, .commands = TWO_OBJECTS ";a.toy c.o;a.toy d.o", .verify = true,
                .ends = "rung 2, rung 2, rung 2, rung 2"}}},
 
+    /* A guess at the id from the last run. */
+    {"a right guess lets the readers start before the maker ends", .builds = {
+        EARLY_COLD,
+        {DEVICE_EDIT, EARLY, NO_PROBES, .ends = "rung 4", .during = "front cc_b cc_a",
+         .started = "pre front cc_b cc_a as_a as_b join", .reused = "launch"},
+        {EARLY, .ends = "rung 1"}}},
+    {"a wrong guess stops its readers, which run again", .builds = {
+        NAMED_COLD,
+        {NAME_EDIT, EARLY, NO_PROBES, .ends = "compiled", .messages = "", .counts = "",
+         .started = "pre front cc_b cc_a cc_b launch cc_a as_a as_b join"}}},
+    {"a wrong guess undoes the stages after its readers too", .builds = {
+        NAMED_COLD,
+        {NAME_EDIT "device 2\n", EARLY, NO_PROBES, .faults = "front=slow", .ends = "compiled",
+         .during = "front cc_b cc_a as_a as_b",
+         .started = "pre front cc_b cc_a as_a as_b cc_b cc_a launch as_a as_b join"}}},
+    {"a wrong guess stops a probe", .builds = {
+        NAMED_COLD, {NAME_EDIT, EARLY, .faults = "probe_a=slow", .ends = "compiled",
+                     .during = "front probe_a old_a", .messages = ""}}},
+    {"a wrong guess undoes a hit at rung 3", .builds = {
+        NAMED_COLD, {NAME_EDIT, EARLY, .probe = PROBE_ALWAYS, .faults = "front=slow",
+                     .ends = "compiled", .during = "front " PROBES}}},
+    {"a right guess keeps a hit at rung 3", .builds = {
+        EARLY_COLD, {HOST_EDIT, EARLY, .probe = PROBE_ALWAYS, .faults = "front=slow",
+                     .ends = "rung 3", .started = "pre front " PROBES " launch join"}}},
+    {"a failure from a wrong guess is not shown", .builds = {
+        NAMED_COLD, {NAME_EDIT, EARLY, NO_PROBES, .faults = "front=slow cc_a=picky",
+                     .ends = "compiled", .messages = "", .during = "front cc_b cc_a"}}},
+    {"a message from a wrong guess is neither shown nor stored", .builds = {
+        NAMED_COLD,
+        {NAME_EDIT, EARLY, NO_PROBES, .faults = "front=slow cc_a=grumpy", .ends = "compiled",
+         .messages = "", .during = "front cc_b cc_a"},
+        {EARLY, .ends = "rung 1", .messages = ""}}},
+    {"a failure from a right guess is shown", .builds = {
+        EARLY_COLD, {DEVICE_EDIT, EARLY, NO_PROBES, .faults = "front=slow cc_a=4",
+                     .ends = "status 4", .messages = "cc_a: error"}}},
+    {"a message from a right guess is shown once", .builds = {
+        EARLY_COLD, {DEVICE_EDIT, EARLY, NO_PROBES, .faults = "front=slow cc_a=warn",
+                     .ends = "rung 4", .messages = "cc_a: warning",
+                     .started = "pre front cc_b cc_a as_b as_a join"}}},
+    {"the maker fails while its readers run", .builds = {
+        EARLY_COLD,
+        {DEVICE_EDIT, EARLY, NO_PROBES, .faults = "front=3 cc_a=4 cc_b=warn", .ends = "status 3",
+         .started = "pre front cc_b cc_a", .messages = "front: error"},
+        {EARLY, NO_PROBES, .ends = "rung 4", .reused = "launch"}}},
+    {"without a cache nothing is guessed", .builds = {
+        {EARLY, .cache = "", .ends = "compiled", .during = "front"}}},
+
+    /* A stand-in for the id, where there was no last run. */
+    {"a stand-in is renamed, and the run is stored under the real id", .builds = {
+        {NAME_EDIT, EARLY, .ends = "compiled", .during = "front cc_b cc_a", .started = ALL_EARLY},
+        {.commands = "a.toy a.o early O2", .ends = "rung 4", .started = "pre as_b as_a join"}}},
+    {"a reader that ends before the maker waits for the real id", .builds = {
+        {NAME_EDIT, EARLY, .faults = "front=slow", .ends = "compiled", .during = "front cc_b cc_a",
+         .started = "pre front cc_b cc_a as_b as_a launch join"},
+        {.commands = "a.toy a.o early O2", .ends = "rung 4", .started = "pre as_b as_a join"}}},
+    {"a run on a stand-in is the basis of a later probe", .builds = {
+        {NAME_EDIT, EARLY, .ends = "compiled"},
+        {NAME_EDIT "host 2\n", EARLY, .ends = "rung 3", .reused = TARGETS}}},
+    {"a stand-in may stand for the seed", .builds = {
+        {SOURCE "static\n", EARLY, .ends = "compiled", .started = ALL_EARLY},
+        {.commands = "a.toy b.o early", .ends = "rung 4", .started = "pre front cc_b cc_a join"}}},
+    {"an id of another length stops the readers, which run again", .builds = {
+        {LONG_NAME, EARLY, .ends = "compiled", .messages = "", .counts = "",
+         .started = "pre front cc_b cc_a cc_b launch cc_a as_a as_b join"}}},
+    {"an id of another length undoes readers that have ended", .builds = {
+        {LONG_NAME, EARLY, .faults = "front=slow", .ends = "compiled", .during = "front cc_b cc_a",
+         .started = "pre front cc_b cc_a cc_b cc_a launch as_a as_b join"}}},
+    {"nothing is shown from a stand-in of another length", .builds = {
+        {LONG_NAME, EARLY, .faults = "front=slow cc_a=picky cc_b=grumpy", .ends = "compiled",
+         .during = "front cc_b cc_a", .messages = ""}}},
+    {"a message that quotes the stand-in leads to a plain plan", .builds = {
+        {SOURCE "name short\n", EARLY, .faults = "cc_a=quote_id", .ends = "rung 4", .counts = "",
+         .messages = "cc_a: in id_short"},
+        {EARLY, .ends = "rung 1", .messages = "cc_a: in id_short"}}},
+    {"another message from a run on a stand-in is shown and stored", .builds = {
+        {NAME_EDIT, EARLY, .faults = "cc_a=warn", .ends = "compiled", .started = ALL_EARLY,
+         .messages = "cc_a: warning"},
+        {.commands = "a.toy a.o early O2", .ends = "rung 4", .started = "pre as_b as_a join",
+         .messages = "cc_a: warning"}}},
+    {"a failure from a run on a stand-in is shown", .builds = {
+        {NAME_EDIT, EARLY, .faults = "front=slow cc_a=4", .ends = "status 4",
+         .started = "pre front cc_b cc_a", .messages = "cc_a: error"}}},
+    {"outputs that cannot be renamed lead to a plain plan", .builds = {
+        {NAME_EDIT, EARLY, .faults = "cc_a=lost", .ends = "status 1", .messages = "as_a: error"}}},
+    {"only as many readers get a stand-in as there are idle slots", .builds = {
+        {NAME_EDIT, .commands = "a.toy a.o early", .slots = 2, .faults = "cc_b=picky",
+         .ends = "compiled", .during = "front cc_a"}}},
+    {"without an idle slot there is no stand-in", .builds = {
+        {NAME_EDIT, .commands = "a.toy a.o early", .faults = "cc_a=picky cc_b=picky",
+         .ends = "compiled", .started = "pre front " COMPILERS " launch join"}}},
+    {"a reader that is still queued looks in the cache instead", .builds = {
+        {.commands = "a.toy b.o early", .faults = "front=warn", .ends = "compiled"},
+        {COMMENT_EDIT, EARLY, .memory = MEGABYTE, .ends = "rung 4", .started = "pre front join"}}},
+    {"a reader that still waits for a claim takes the real id", .builds = {
+        {SOURCE "static\n", .commands = "a.toy a.o;a.toy b.o early", .slots = 8,
+         .faults = "cc_a=quote_id", .ends = "compiled, rung 4", .reused = "as_a as_b"}}},
+    {"the maker fails while its readers have a stand-in", .builds = {
+        {EARLY, .faults = "front=3 cc_a=4", .ends = "status 3", .messages = "front: error",
+         .started = "pre front cc_b cc_a"},
+        EARLY_COLD}},
+
+    /* A stub that is read before its maker ends. */
+    {"a stub that is written early is read early", .builds = {
+        {EARLY, .ends = "compiled", .during = "cc_b cc_a launch as_a"}}},
+    {"half a stub is not read", .builds = {
+        {EARLY, .faults = "cc_b=late_stub", .ends = "compiled", .during = "cc_b cc_a as_a",
+         .started = "pre front cc_b cc_a as_a as_b launch join"}}},
+    {"a stub that changes afterwards is read again", .builds = {
+        {EARLY, .faults = "cc_b=draft", .ends = "compiled",
+         .started = "pre front cc_b cc_a launch as_a as_b launch join"}}},
+    {"a stub that changes stops its reader", .builds = {
+        {EARLY, .faults = "cc_b=draft launch=slow", .ends = "compiled", .messages = "",
+         .started = "pre front cc_b cc_a launch as_a as_b launch join"}}},
+    {"a failure from a stub that changes is not shown", .builds = {
+        {EARLY, .faults = "cc_b=draft launch=picky", .ends = "compiled", .messages = "",
+         .started = "pre front cc_b cc_a launch as_a as_b launch join"}}},
+    {"a message from a stub that changes is not shown", .builds = {
+        {EARLY, .faults = "cc_b=draft launch=grumpy", .ends = "compiled", .messages = ""}}},
+    {"an earlier stage's failure outranks that of an early reader", .builds = {
+        {EARLY, .faults = "as_b=7 launch=8", .ends = "status 7", .messages = "as_b: error"}}},
+
+    /* Cancellation and other jobs, with guesses. */
+    {"a build with stand-ins stops at any step", {{NAME_EDIT, EARLY, .ends = "compiled"}},
+     .sweeps = true},
+    {"a build with stand-ins of another length stops at any step",
+     {{LONG_NAME, EARLY, .ends = "compiled"}}, .sweeps = true},
+    {"a build that quotes a stand-in stops at any step",
+     {{NAME_EDIT, EARLY, .faults = "cc_a=quote_id", .ends = "rung 4"}}, .sweeps = true},
+    {"a build with a stub that changes stops at any step",
+     {{EARLY, .faults = "cc_b=draft", .ends = "compiled"}}, .sweeps = true},
+    {"a build with a right guess stops at any step",
+     {EARLY_COLD, {DEVICE_EDIT, EARLY, NO_PROBES, .ends = "rung 4"}}, .sweeps = true},
+    {"a build with a wrong guess stops at any step",
+     {NAMED_COLD, {NAME_EDIT, EARLY, .faults = "cc_a=picky", .ends = "compiled"}}, .sweeps = true},
+    {"a build with a wrong guess and a server stops at any step",
+     {NAMED_COLD, {NAME_EDIT, EARLY, .server = SERVER_UP, .ends = "compiled"}}, .sweeps = true},
+    {"two jobs that start early run a shared stage once", .builds = {
+        {.commands = "a.toy a.o early;a.toy b.o early O2", .slots = 8, .ends = "compiled, rung 4",
+         .started = "pre pre front cc_b cc_a launch as_a as_a as_b as_b join join"}}},
+    {"two jobs with the same wrong guess both get the right output", .builds = {
+        {.commands = "a.toy a.o early;a.toy b.o early O2", .slots = 8, .ends = "compiled, rung 4"},
+        {NAME_EDIT, .commands = "a.toy a.o early;a.toy b.o early O2", .slots = 8, NO_PROBES,
+         .faults = "cc_a=picky", .ends = "compiled, rung 4", .messages = ""}}},
+    {"two jobs that start early stop at any step",
+     {{.commands = "a.toy a.o early;a.toy b.o early O2", .slots = 8, .ends = "compiled, rung 4"}},
+     .sweeps = true},
+
+    /* Stages that are doubted, keyed by their essence, or prepared. */
+    {"a doubtful message leads to a plain plan", .builds = {
+        {EARLY, .faults = "launch=quote", .ends = "rung 4", .messages = "", .counts = ""}}},
+    {"another message of a doubtful stage is shown", .builds = {
+        {EARLY, .faults = "launch=warn", .ends = "compiled", .messages = "launch: warning"}}},
+    {"a message that the plain plan repeats is shown once", .builds = {
+        {EARLY, .faults = "join=warn", .ends = "rung 4", .messages = "join: warning",
+         .started = "pre front cc_b cc_a launch as_a as_b join pre cc_b cc_a join"}}},
+    {"a doubtful failure leads to only one plain plan", .builds = {
+        {EARLY, .faults = "join=8", .ends = "status 8", .messages = "join: error",
+         .counts = "failed",
+         .started = "pre front cc_b cc_a launch as_a as_b join pre cc_b cc_a join"}}},
+    {"a stage with the same essence is reused", .builds = {
+        EARLY_COLD, {SOURCE "kernel 2\n", EARLY, .ends = "rung 4", .reused = "launch"}}},
+    {"a stage with another essence runs", .builds = {
+        EARLY_COLD, {HOST_EDIT, EARLY, NO_PROBES, .ends = "rung 4", .reused = "as_a as_b"}}},
+    {"a message is replayed by its essence while the file that it cites is unchanged", .builds = {
+        {EARLY, .faults = "launch=a.h", .ends = "compiled"},
+        {SOURCE "kernel 2\n", EARLY, .ends = "rung 4", .reused = "launch",
+         .messages = "launch: in a.h"}}},
+    {"a message is not replayed by its essence once the file that it cites has changed", .builds = {
+        {EARLY, .faults = "launch=a.toy", .ends = "compiled"},
+        {SOURCE "kernel 2\n", EARLY, .ends = "compiled", .reused = "", .messages = ""}}},
+    {"a message about a file that is edited meanwhile is not stored by its essence", .builds = {
+        {EARLY, .faults = "launch=a.toy", .edit_at = "front", .ends = "compiled"},
+        {EARLY, .ends = "compiled", .reused = "", .messages = ""}}},
+    {"a stage that cannot be prepared fails without running", .builds = {
+        {EARLY, .faults = "launch=unready", .ends = "status 1",
+         .started = "pre front cc_b cc_a as_a as_b"}}},
+    {"a doubtful stage that cannot be prepared leads to a plain plan", .builds = {
+        {EARLY, .faults = "join=unready", .ends = "rung 4", .messages = "",
+         .started = "pre front cc_b cc_a launch as_a as_b pre cc_b cc_a join"}}},
+
+    /* Prototypes that the code never names. A trial runs every stage but pre. */
+    {"a new prototype costs one trial for several jobs", .builds = {
+        {TWO_BARE, .ends = "compiled, compiled"},
+        {PROTOTYPE, TWO_BARE, .slots = 2, .ends = "rung 2, rung 2", .messages = "",
+         .started = "pre pre front cc_b cc_a as_a as_b join"},
+        {TWO_BARE, .ends = "rung 1, rung 1"}}},
+    {"a stored verdict serves a later build", .builds = {
+        {TWO_BARE, .ends = "compiled, compiled"},
+        {PROTOTYPE, BARE, .ends = "rung 2", .started = ALL},
+        {.commands = "b.toy b.o bare", .ends = "rung 2", .started = "pre"}}},
+    {"a trial that cites the prototype's file leads to a compile, whose message alone is shown",
+     .builds = {
+        BARE_COLD,
+        {PROTOTYPE, BARE, NO_PROBES, .faults = "front=a.h", .ends = "rung 4",
+         .started = ALL " front cc_b cc_a join", .messages = "front: in a.h",
+         .reasons = "a new prototype may cause a message"}}},
+    {"a trial that cites only another file is quiet, and is not heard of", .builds = {
+        BARE_COLD,
+        {PROTOTYPE, BARE, .faults = "front=a.toy", .ends = "rung 2", .started = ALL,
+         .messages = ""}}},
+    {"a loud verdict serves the jobs that waited for it", .builds = {
+        {TWO_BARE, .ends = "compiled, compiled"},
+        {PROTOTYPE, TWO_BARE, NO_PROBES, .slots = 8, .faults = "front=once", .messages = "",
+         .ends = "rung 4, rung 4",
+         .started = "pre pre front front front cc_b cc_a cc_b cc_a join join",
+         .reasons = "a new prototype may cause a message"}}},
+    {"a trial that is killed leaves no verdict", .builds = {
+        BARE_COLD, {PROTOTYPE, BARE, .faults = "front=139", .ends = "status 139"},
+        {BARE, .ends = "rung 2", .started = ALL}}},
+    {"a trial that fails is not heard of, and is not repeated", .builds = {
+        {TWO_BARE, .ends = "compiled, compiled"},
+        {PROTOTYPE, BARE, NO_PROBES, .faults = "front=once", .ends = "rung 4", .messages = "",
+         .started = "pre front front cc_b cc_a join"},
+        {.commands = "b.toy b.o bare", NO_PROBES, .ends = "rung 4",
+         .started = "pre front cc_b cc_a join"}}},
+    {"a removed prototype needs no trial", .builds = {
+        {PROTOTYPE, BARE, .ends = "compiled"},
+        {.header = "device 0\n", BARE, .ends = "rung 2", .started = "pre"}}},
+    {"a message about an unchanged file is replayed without the prototypes", .builds = {
+        {BARE, .faults = "front=a.toy", .ends = "compiled"},
+        {PROTOTYPE, BARE, .ends = "rung 2", .started = ALL, .messages = "front: in a.toy"},
+        {BARE, .ends = "rung 1", .messages = "front: in a.toy"}}},
+    {"a message about a changed file is not replayed without the prototypes", .builds = {
+        {PROTOTYPE, BARE, .faults = "front=a.h", .ends = "compiled"},
+        {.header = "device 0\n", BARE, NO_PROBES, .ends = "rung 4", .messages = "",
+         .started = "pre front cc_b cc_a join"}}},
+    {"a message about the stub is not replayed without the prototypes", .builds = {
+        {PROTOTYPE, BARE, .faults = "join=quote", .ends = "compiled"},
+        {.header = "device 0\n", BARE, NO_PROBES, .ends = "rung 4", .messages = ""}}},
+    {"a prototype that the code names is compiled", .builds = {
+        {SOURCE "host unnamed\n", BARE, .ends = "compiled"},
+        {PROTOTYPE, BARE, NO_PROBES, .ends = "rung 4", .started = "pre front cc_b cc_a join"}}},
+    {"a result that holds another object's seed is not found without its prototypes", .builds = {
+        {SOURCE "static\n", BARE, .ends = "compiled"},
+        {PROTOTYPE, .commands = "a.toy b.o bare", .ends = "rung 4", .reused = "as_b as_a"}}},
+    {"a result that holds its own seed is found without its prototypes", .builds = {
+        {SOURCE "static\n", BARE, .ends = "compiled"}, {PROTOTYPE, BARE, .ends = "rung 2"}}},
+    {"a trial may start stages early", .builds = {
+        {.commands = "a.toy a.o bare early", .slots = 8, .ends = "compiled"},
+        {PROTOTYPE, .commands = "a.toy a.o bare early", .slots = 8, .ends = "rung 2",
+         .during = "front cc_b cc_a"}}},
+    {"a loud trial leaves no file for an early reader", .builds = {
+        {.commands = "a.toy a.o bare early", .slots = 8, .ends = "compiled"},
+        {PROTOTYPE, .commands = "a.toy a.o bare early", .slots = 8, NO_PROBES,
+         .faults = "as_a=a.h", .ends = "rung 4", .messages = ""}}},
+    {"a cancelled trial leaves no verdict", .builds = {
+        BARE_COLD, {PROTOTYPE, BARE, .interrupt_at = "cc_b", .ends = "cancelled"},
+        {BARE, .ends = "rung 2", .started = ALL}}},
+    {"jobs that share a trial stop at any step",
+     {{TWO_BARE, .ends = "compiled, compiled"}, {PROTOTYPE, TWO_BARE, .ends = "rung 2, rung 2"}},
+     .sweeps = true},
+    {"a result is found without its prototypes through the server", .builds = {
+        {PROTOTYPE, BARE, .server = SERVER_UP, .ends = "compiled"},
+        {.header = "device 0\n", BARE, .cache = "second", .server = SERVER_UP, .ends = "rung 2",
+         .started = "pre"}}},
+
     /* Other kinds of plan. */
     {"a plan that runs whole has only rung 1", .builds = {
         {.commands = "a.toy a.o whole", .faults = "whole=warn", .ends = "compiled"},
@@ -425,7 +702,10 @@ static Session *open_session(const Build *build) {
                          .limit = 1 << 30};
     FakeFaults *faults = fake_server_faults(server);
     faults->reads = faults->writes = build->server == SERVER_DOWN ? TRANSFER_FAILED : TRANSFER_DONE;
-    Pool *pool = fake_pool_open(arena, build->slots ? build->slots : 1, toy_run, NULL);
+    Executor *executor =
+        fake_executor_new(arena, build->slots ? build->slots : 1,
+                          build->memory ? build->memory : 1000 * MEGABYTE, toy_run, NULL);
+    Pool *pool = pool_new(arena, &executor, 1);
     Session *session = session_new(arena, pool, cache,
                                    build->server ? fake_remote_open(server, cache) : NULL, NULL);
     session->verify = build->verify;
@@ -526,6 +806,19 @@ static void expect(const Build *build, const char *what, const char *got, const 
                  wanted);
 }
 
+static const char *started_during(const char *labels) {
+    const char *label = str_split(arena, labels, " ").items[0];
+    Strs list = {0};
+    int64_t ends = 0;
+    for (size_t i = 0; i < toy.started.len; i++) {
+        if (!ends && str_eq(toy.started.items[i], label))
+            ends = toy.times.items[i].ends;
+        if (toy.times.items[i].starts < ends)
+            VEC_PUSH(arena, &list, toy.started.items[i]);
+    }
+    return words(list);
+}
+
 static void check_build(const Build *build) {
     Built built = run_build(build, (Stop){0});
     const Watched *last = &built.jobs.items[built.jobs.len - 1];
@@ -534,6 +827,8 @@ static void check_build(const Build *build) {
         if (str_starts(*file, "a.o"))
             VEC_PUSH(arena, &files, *file);
     expect(build, "started", words(toy.started), build->started);
+    if (build->during)
+        expect(build, "during", started_during(build->during), build->during);
     expect(build, "ends", built.endings, build->ends);
     expect(build, "files", words(files), build->files);
     expect(build, "counts", built.counts, build->counts);
@@ -580,10 +875,14 @@ static void check_row(void **state) {
         assert_true(file_write(FILES[i][0], bytes_of(FILES[i][1]), NULL));
     assert_int_equal(chmod("toycc", 0700), 0);
     unit_write("a.toy", SOURCE);
+    /* Trials take their locks there. */
+    setenv("XDG_RUNTIME_DIR", folder_current(arena), 1);
     server = fake_server_new(arena);
     for (const Build *build = row->builds; build->ends; build++) {
         if (build->source)
             unit_write("a.toy", build->source);
+        if (build->header)
+            unit_write("a.h", build->header);
         if (build->edit)
             unit_write(build->edit, "kernel 3\n");
         if (row->sweeps && !build[1].ends)

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #define TICK (10 * MILLISECOND)
+#define PREAMBLE "<toy>"
+#define STAND_IN "id_stand"
 
 Toy toy;
 
@@ -19,8 +21,8 @@ static const char *fault_of(Arena *arena, const char *label) {
 }
 
 static int64_t length_of(const char *label) {
-    static const char *const LABELS[] = {"front", "cc_a", "as_a", "cc_b", "as_b"};
-    static const int TICKS[] = {2, 10, 5, 20, 6};
+    static const char *const LABELS[] = {"front", "cc_a", "as_a", "cc_b", "as_b", "launch"};
+    static const int TICKS[] = {2, 10, 5, 20, 6, 4};
     for (size_t i = 0; i < COUNT(LABELS); i++)
         if (str_eq(label, LABELS[i]))
             return TICKS[i] * TICK;
@@ -47,6 +49,7 @@ static const char *pick(Arena *arena, const char *text, const char *words, const
 
 static const char *preprocess(Arena *arena, const char *source) {
     Buf out = buf_new(arena);
+    buf_puts(&out, "# 1 \"" PREAMBLE "\" 1\n# 1 \"<command-line>\" 2\n");
     buf_printf(&out, "# 1 \"%s\"\n", source);
     Strs lines = str_split(arena, content_of(arena, source), "\n");
     for (size_t i = 0; i < lines.len; i++) {
@@ -60,9 +63,26 @@ static const char *preprocess(Arena *arena, const char *source) {
     return out.data;
 }
 
-static const char *compile(Arena *arena, const char *text, char target, bool fast) {
-    return pick(arena, text, target == 'a' ? "device kernel only_a" : "device kernel",
-                str_format(arena, "%c%s: ", target, fast ? " fast" : ""));
+/* As long as STAND_IN, unless the name has more than five letters. */
+static const char *id_of(Arena *arena, const char *text, const char *seed) {
+    Strs name = str_split(arena, pick(arena, text, "name", ""), " \n");
+    return *pick(arena, text, "static", "")
+               ? seed
+               : str_format(arena, "id_%-5s", name.len ? name.items[1] : "");
+}
+
+static const char *quote_id(Arena *arena, const char *text, const char *id) {
+    return *pick(arena, text, "name", "") ? str_format(arena, "%s\n", id) : "";
+}
+
+static const char *stub_of(Arena *arena, const char *text, const char *id) {
+    return str_format(arena, "%s%s", quote_id(arena, text, id), pick(arena, text, "host", "stub "));
+}
+
+static const char *compile(Arena *arena, const char *text, const char *id, char target, bool fast) {
+    return str_format(arena, "%s%s", quote_id(arena, text, id),
+                      pick(arena, text, target == 'a' ? "device kernel only_a" : "device kernel",
+                           str_format(arena, "%c%s: ", target, fast ? " fast" : "")));
 }
 
 static const char *assemble(Arena *arena, const char *code, bool optimises) {
@@ -70,15 +90,29 @@ static const char *assemble(Arena *arena, const char *code, bool optimises) {
 }
 
 const char *toy_expected(Arena *arena, Strs argv) {
-    const char *text = preprocess(arena, argv.items[1]);
+    const char *text = preprocess(arena, argv.items[1]), *id = id_of(arena, text, "");
     bool fast = strs_contain(argv, "fast"), optimises = strs_contain(argv, "O2");
     return str_format(arena, "%s%s%s%s", pick(arena, text, "host", ""),
-                      assemble(arena, compile(arena, text, 'a', fast), optimises),
-                      assemble(arena, compile(arena, text, 'b', fast), optimises),
-                      pick(arena, text, "host", "stub "));
+                      assemble(arena, compile(arena, text, id, 'a', fast), optimises),
+                      assemble(arena, compile(arena, text, id, 'b', fast), optimises),
+                      stub_of(arena, text, id));
 }
 
 /* The tools. A command is LABEL OPTION INPUT... -o OUTPUT..., or the user's own. */
+
+/* A stub that names another path than its own spoils the output. */
+static const char *stub_in(Arena *arena, const char *path) {
+    const char *stub = str_after(content_of(arena, path), path);
+    return stub ? stub : "a foreign stub";
+}
+
+/* For a cc stage or launch. */
+static bool reads_wrong_guess(Arena *arena, Strs argv) {
+    const char *copy = argv.items[3];
+    if (str_ends(copy, ".stub"))
+        return str_eq(stub_in(arena, copy), "draft\n");
+    return !str_eq(content_of(arena, copy), id_of(arena, content_of(arena, argv.items[2]), ""));
+}
 
 static Strs carry_out(Arena *arena, const char *label, const char *option, Strs inputs,
                       Strs outputs) {
@@ -88,20 +122,23 @@ static Strs carry_out(Arena *arena, const char *label, const char *option, Strs 
         VEC_PUSH(arena, &made, preprocess(arena, inputs.items[0]));
     } else if (str_eq(label, "front")) {
         VEC_PUSH(arena, &made, pick(arena, text, "host", ""));
-        VEC_PUSH(arena, &made, *pick(arena, text, "static", "") ? option : "id");
+        VEC_PUSH(arena, &made, id_of(arena, text, option));
     } else if (str_starts(label, "as_")) {
         VEC_PUSH(arena, &made, assemble(arena, text, str_eq(option, "O2")));
+    } else if (str_eq(label, "launch")) {
+        VEC_PUSH(arena, &made, stub_in(arena, inputs.items[1]));
     } else if (str_eq(label, "join")) {
-        /* A stub that names another path than its own spoils the output. */
-        const char *stub = str_after(content_of(arena, inputs.items[3]), inputs.items[3]);
+        const char *last = inputs.items[3];
+        const char *stub = str_ends(last, ".stub") ? stub_in(arena, last) : content_of(arena, last);
         VEC_PUSH(arena, &made,
                  str_format(arena, "%s%s%s%s", text, content_of(arena, inputs.items[1]),
-                            content_of(arena, inputs.items[2]), stub ? stub : "a foreign stub"));
+                            content_of(arena, inputs.items[2]), stub));
     } else {
+        const char *id = content_of(arena, inputs.items[1]);
         VEC_PUSH(arena, &made,
-                 compile(arena, text, label[strlen(label) - 1], str_eq(option, "fast")));
+                 compile(arena, text, id, label[strlen(label) - 1], str_eq(option, "fast")));
         VEC_PUSH(arena, &made,
-                 str_format(arena, "%s%s", outputs.items[1], pick(arena, text, "host", "stub ")));
+                 str_format(arena, "%s%s", outputs.items[1], stub_of(arena, text, id)));
     }
     return made;
 }
@@ -113,6 +150,11 @@ static void write_outputs(Arena *arena, Strs outputs, Strs made, const char *fau
         made.items[0] = str_format(arena, "random %zu", toy.started.len);
     if (str_eq(fault, "twin"))
         file_write(str_format(arena, "%s.twin", outputs.items[0]), bytes_of(""), NULL);
+    if (str_among(fault, "late_stub draft") && outputs.len == 2) {
+        fake_write_at_end(outputs.items[1], made.items[1]);
+        made.items[1] = str_format(arena, "%s%s", outputs.items[1],
+                                   str_eq(fault, "draft") ? "draft\n" : "half");
+    }
     for (size_t i = 0; i < outputs.len; i++)
         file_write(outputs.items[i], bytes_of(made.items[i]), NULL);
     toy.last_output = str_copy(toy.arena, outputs.items[0]);
@@ -149,14 +191,23 @@ void toy_run(void *context, Arena *arena, const Command *command, Outcome *outco
         str_eq(fault, "once") ? !strs_contain(toy.started, label) : (int)strtol(fault, NULL, 10);
     outcome->usage.cpu = str_eq(fault, "slow") ? 100 * TICK : length_of(label);
     VEC_PUSH(toy.arena, &toy.started, str_copy(toy.arena, label));
+    VEC_PUSH(toy.arena, &toy.times, (ToyTime){clock_now(), clock_now() + outcome->usage.cpu});
     toy.last_output = NULL;
     if (!outcome->status && !str_eq(fault, "lost"))
         outcome->status = run_tool(arena, label, argv, fault);
-    if (outcome->status || str_eq(fault, "warn"))
+    if (str_eq(fault, "picky") && reads_wrong_guess(arena, argv))
+        outcome->status = 1;
+    if (outcome->status || str_eq(fault, "warn") ||
+        (str_eq(fault, "grumpy") && reads_wrong_guess(arena, argv)))
         outcome->err =
             bytes_of(str_format(arena, "%s: %s\n", label, outcome->status ? "error" : "warning"));
     if (str_eq(fault, "quote"))
         outcome->err = bytes_of(str_format(arena, "%s: in b.stub\n", label));
+    if (str_eq(fault, "quote_id"))
+        outcome->err =
+            bytes_of(str_format(arena, "%s: in %s\n", label, content_of(arena, argv.items[3])));
+    if (strchr(fault, '.'))
+        outcome->err = bytes_of(str_format(arena, "%s: in %s\n", label, fault));
 }
 
 /* The stages. */
@@ -169,9 +220,9 @@ static StageFiles files_in(Arena *arena, const char *folder, const char *names) 
     StageFiles files = {0};
     Strs list = words_of(arena, names);
     VEC_EACH (name, list) {
-        FileRole role = str_eq(*name, "id")        ? FILE_ID
-                        : str_ends(*name, ".stub") ? FILE_STUB
-                                                   : FILE_PLAIN;
+        FileRole role = str_starts(*name, "id")  ? FILE_ID
+                        : strstr(*name, ".stub") ? FILE_STUB
+                                                 : FILE_PLAIN;
         VEC_PUSH(arena, &files, (StageFile){str_format(arena, "%s/%s", folder, *name), role});
     }
     return files;
@@ -222,14 +273,48 @@ static bool is_edited(Bytes earlier, Bytes text) {
     return !bytes_eq(earlier, outline(toy.arena, text, text));
 }
 
+static bool starts_early(const Request *request) {
+    return strs_contain(request->argv, "early") && !request->is_plain;
+}
+
+static Digest essence_of_launch(const Stage *stage, const Text *text) {
+    (void)text;
+    return digest_of(bytes_of(stub_in(toy.arena, stage->inputs.items[1].path)));
+}
+
+static bool prepare(Arena *arena, const Stage *stage) {
+    return !str_eq(fault_of(arena, stage->label), "unready");
+}
+
+static void add_launch(const Request *request, Plan *plan) {
+    Arena *arena = request->arena;
+    Stage launch = stage_of(arena, "launch", "-", files_in(arena, request->folder, "host b.stub"),
+                            files_in(arena, request->folder, "launch.s"));
+    launch.needs_essence = true;
+    launch.essence = essence_of_launch;
+    launch.doubtful = "b.stub";
+    launch.prepare = prepare;
+    VEC_PUSH(arena, &plan->stages, launch);
+    const char *stub = launch.inputs.items[1].path;
+    VEC_PUSH(arena, &plan->copies,
+             (Copy){stub, str_format(arena, "%s.original", stub), .ending = "\n"});
+}
+
 static void add_target(const Request *request, Plan *plan, char target) {
     static const Shortcut SHORTCUT = {make_probe, fingerprint, outline, is_edited};
     Arena *arena = request->arena;
     const char *folder = request->folder;
+    bool is_early = starts_early(request);
+    const char *inputs = is_early ? str_format(arena, "text id.%c", target) : "text id";
+    const char *outputs = str_format(arena, "%c.s %c.stub%s", target, target,
+                                     is_early && target == 'b' ? ".original" : "");
     Stage cc = stage_of(arena, str_format(arena, "cc_%c", target),
                         strs_contain(request->argv, "fast") ? "fast" : "exact",
-                        files_in(arena, folder, "text id"),
-                        files_in(arena, folder, str_format(arena, "%c.s %c.stub", target, target)));
+                        files_in(arena, folder, inputs), files_in(arena, folder, outputs));
+    if (is_early)
+        VEC_PUSH(arena, &plan->copies,
+                 (Copy){cc.inputs.items[1].path, str_format(arena, "%s/id", folder),
+                        .stand_in = STAND_IN});
     cc.shortcut = &SHORTCUT;
     cc.stub_is_compiled = target == 'b';
     cc.stub_ignores_lines = !request->is_plain;
@@ -250,8 +335,9 @@ static void add_stages(const Request *request, Plan *plan) {
     Stage pre = stage_of(arena, "pre", "-", source, files_in(arena, folder, "text"));
     Stage front = stage_of(arena, "front", plan->seed_in_id, files_in(arena, folder, "text"),
                            files_in(arena, folder, "host id"));
-    Stage join =
-        stage_of(arena, "join", "-", files_in(arena, folder, "host a.bin b.bin b.stub"), made);
+    const char *parts =
+        starts_early(request) ? "host a.bin b.bin launch.s" : "host a.bin b.bin b.stub";
+    Stage join = stage_of(arena, "join", "-", files_in(arena, folder, parts), made);
     pre.preprocesses = true;
     pre.key_version = join.key_version = NULL;
     front.options.len = 0;
@@ -259,6 +345,11 @@ static void add_stages(const Request *request, Plan *plan) {
     VEC_PUSH(arena, &plan->stages, front);
     add_target(request, plan, 'a');
     add_target(request, plan, 'b');
+    if (starts_early(request)) {
+        add_launch(request, plan);
+        join.doubtful = "";
+        join.prepare = prepare;
+    }
     VEC_PUSH(arena, &plan->stages, join);
 }
 
@@ -319,6 +410,8 @@ static Plan make_plan(Request *request) {
                  .ignores_lines = true,
                  .seed_in_id = str_format(arena, "%x", request->seed),
                  .stub_in_text = ".stub",
+                 .preamble = strs_contain(request->argv, "bare") ? PREAMBLE : NULL,
+                 .shared_options = digest_of_options(request->argv),
                  .trace = trace_files,
                  .detail = request->invocation.source};
     if (!plan.declined && !strs_contain(request->argv, "whole")) {
