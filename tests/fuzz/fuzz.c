@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const FuzzTarget *const FUZZ_TARGETS[] = {&FUZZ_PLAN,    &FUZZ_ARGS,  &FUZZ_DEPFILE,
-                                          &FUZZ_TEXT,    &FUZZ_ARCH,  &FUZZ_FATBIN,
-                                          &FUZZ_JOURNAL, &FUZZ_GRAPH, &FUZZ_CACHE};
+const FuzzTarget *const FUZZ_TARGETS[] = {&FUZZ_PLAN,  &FUZZ_ARGS,   &FUZZ_DEPFILE, &FUZZ_TEXT,
+                                          &FUZZ_ARCH,  &FUZZ_FATBIN, &FUZZ_JOURNAL, &FUZZ_GRAPH,
+                                          &FUZZ_CACHE, &FUZZ_CODE};
 
 void fuzz_fail(const char *file, int line, const char *property) {
     fprintf(stderr, "%s:%d: does not hold: %s\n", file, line, property);

@@ -15,8 +15,8 @@ typedef struct {
 } FuzzTarget;
 
 extern const FuzzTarget FUZZ_PLAN, FUZZ_ARGS, FUZZ_DEPFILE, FUZZ_TEXT, FUZZ_ARCH, FUZZ_FATBIN,
-    FUZZ_JOURNAL, FUZZ_GRAPH, FUZZ_CACHE;
-enum { FUZZ_TARGET_COUNT = 9 };
+    FUZZ_JOURNAL, FUZZ_GRAPH, FUZZ_CACHE, FUZZ_CODE;
+enum { FUZZ_TARGET_COUNT = 10 };
 extern const FuzzTarget *const FUZZ_TARGETS[FUZZ_TARGET_COUNT];
 
 #define REQUIRE(holds) ((holds) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #holds))
