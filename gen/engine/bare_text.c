@@ -57,8 +57,6 @@ bool bare_text_load(BareText *bare, Cache *cache, Arena *arena, uint32_t seed) {
 
 void bare_text_store(const BareText *bare, Store *store, Digest result, uint32_t seed,
                      Bytes citations) {
-    if (!digest_is_set(bare->key))
-        return;
     Buf record = buf_new(arena_new());
     put_digest(&record, result);
     put_number(&record, seed);

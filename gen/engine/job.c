@@ -479,8 +479,9 @@ static void store(Job *job, const StepsReport *report, Inputs hidden) {
         return;
     record_variant(job, key, seed != 0, true);
     Buf citations = buf_new(job->arena);
-    if (!report->printed_lines ||
-        citations_make(&citations, report->late, &job->plan, report->inputs.texts, &job->trace))
+    if (digest_is_set(job->bare.key) &&
+        (!report->printed_lines ||
+         citations_make(&citations, report->late, &job->plan, report->inputs.texts, &job->trace)))
         bare_text_store(&job->bare, store, key, seed, buf_bytes(&citations));
 }
 

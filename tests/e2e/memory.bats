@@ -6,11 +6,11 @@ load spy
 
 # The stages are stand-ins that write next to nothing. Each cicc also fills $HOG megabytes, and logs
 # "+full" and "-full" around the time for which it holds them all. No image can be put into what
-# a stand-in compiles, so -g keeps the host compile in one piece.
+# a stand-in compiles, so -g keeps the host compile in one piece. With -lineinfo no cicc starts early.
 setup() {
     common_setup
     spy_on_tools
-    export CUBUILD_JOBS=4 HOG=1 NVCC_APPEND_FLAGS=-g
+    export CUBUILD_JOBS=4 HOG=1 NVCC_APPEND_FLAGS='-g -lineinfo'
     write "$SPY/hook" <<'EOF'
 for word; do
     case $previous:$word in -o:/* | --*_file_name:/*.stub.c | --gen_c_file_name:/*) echo "$$" >"$word" ;; esac

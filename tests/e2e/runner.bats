@@ -185,7 +185,7 @@ EOF
 }
 
 @test "a source that two targets compile alike runs cicc once" {
-    write k.cu <<<'__global__ void k() {}'
+    write k.cu <<<'__global__ void shared_kernel() {}'
     echo 'for _, name in ipairs { "x", "y" } do library { name = name, sources = "k.cu" } end' >>cubuild.lua
     spied "$CUBUILD" -j4 x y
     assert_started "cicc=1 ptxas=1"

@@ -19,6 +19,7 @@ return {
   host_architecture = { { late_header = redefining("__CUDA_ARCH__") }, { architectures = SM_90 } },
   host_line = { { host_position = "__builtin_LINE()" }, { inner_shift = "\n" } },
   host_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
+  host_line_built_in = { { late_header = redefining("__builtin_LINE()") }, { inner_shift = "\n" } },
   host_warning = { { host_warning = "if (n < 1u) n++;" }, { inner_shift = "\n" } },
   cited_comment = {
     { header_warning = WARNS },

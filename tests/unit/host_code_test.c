@@ -110,6 +110,10 @@ static const EssenceRow ESSENCES[] = {
     {"lines count if the code asks for them", OTHER, .text = MOVED(LINE)},
     {"lines do not count if the code asks for its file", SAME,
      .text = MOVED("__builtin_FILE();\n")},
+    {"lines count if a macro has __builtin_LINE", OTHER, .text = MOVED("x;\n"),
+     .expanded = {"#define A __builtin_LINE()\n"}},
+    {"a continued marker is survived", OTHER,
+     .text = {"# 1 \\\n\"a\"\nx;\n", "# 1 \\\n\"a\"\ny;\n"}},
     {"lines count if a macro has __LINE__", OTHER, .text = MOVED("x;\n"),
      .expanded = {"#define A __LINE__\n"}},
     {"lines do not count if a macro has __FILE__", SAME, .text = MOVED("x;\n"),
@@ -183,6 +187,7 @@ typedef struct {
 static const ImagesRow INSERTIONS[] = {
     {"the images take the place of the empty ones", FROM(USUAL_NAME) "a:\n" IMAGES "b:\n",
      .assembly = FROM(USUAL_NAME) "a:\n" NO_IMAGES "b:\n"},
+    {"assembly code whose file has no name", .assembly = "\t.file\t\"\n" NO_IMAGES},
     {"the file gains an architecture", FROM(OTHER_NAME) IMAGES, .source = OTHER_NAME},
     {"the file gets another architecture", FROM(OTHER_NAME) IMAGES,
      FROM("k.compute_80.cudafe1.cpp") NO_IMAGES, .source = OTHER_NAME},

@@ -125,7 +125,7 @@ static LiveText live_text(Arena *arena, Bytes text) {
     for (Reading reading = {.lines.rest = text}; read_line(&reading); number++) {
         Bytes line = reading.line;
         bool is_empty = line.len == 1 && reading.lines.raw_end <= line.data;
-        if (reading.kind == LINE_MARKER) {
+        if (reading.kind == LINE_MARKER && *after_blanks(line.data) == '#') {
             char *rest;
             number = (uint32_t)strtoul(strchr(line.data, '#') + 1, &rest, 10) - 1;
             if (*after_blanks(rest) == '"')
@@ -188,7 +188,7 @@ Digest host_text_essence(const HostInputs *inputs) {
     VEC_EACH (option, inputs->options)
         if (!str_starts(*option, "-D" ARCH_MACROS))
             digest_add_str(&essence, *option);
-    if (text_reads_lines(live.code) || bytes_contain(added, "__LINE__"))
+    if (text_reads_lines(live.code) || text_reads_lines(added) || bytes_contain(added, "__LINE__"))
         digest_add(&essence, digest_of(live.places));
     arena_free(arena);
     return essence;

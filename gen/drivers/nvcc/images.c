@@ -35,7 +35,7 @@ static Bytes renamed(Arena *arena, Bytes assembly, const char *source) {
     if (!start)
         return (Bytes){0};
     start += strlen(FILE_DIRECTIVE);
-    const char *old = arena_copy(arena, start, strcspn(start, "\n") - 1);
+    const char *old = arena_copy(arena, start, strcspn(start, "\"\n"));
     const char *old_end = strstr(old, ".compute_"), *new_end = strstr(source, ".compute_");
     old_end = old_end ? old_end : strstr(old, ".cudafe1.");
     new_end = new_end ? new_end : strstr(source, ".cudafe1.");
