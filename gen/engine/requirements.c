@@ -4,11 +4,16 @@
 
 #define DEFAULT_GAUGE_MEMORY (300 * MEGABYTE)
 
-static uint64_t memory_for_inputs(const Stage *stage) {
+/* `rate` times the size of the stage's inputs. */
+static uint64_t for_inputs(const Stage *stage, unsigned rate) {
     uint64_t size = 0;
-    for (size_t i = 0; stage->estimate.memory_per_byte && i < stage->inputs.len; i++)
+    for (size_t i = 0; rate && i < stage->inputs.len; i++)
         size += file_info(stage->inputs.items[i].path).size;
-    return stage->estimate.memory + stage->estimate.memory_per_byte * size;
+    return rate * size;
+}
+
+static uint64_t memory_for_inputs(const Stage *stage) {
+    return stage->estimate.memory + for_inputs(stage, stage->estimate.memory_per_byte);
 }
 
 static uint64_t guess_memory(const Peaks *peaks, const Stage *stage, const Stage *gauge) {
@@ -27,6 +32,8 @@ Requirements requirements_of(Arena *arena, const Pool *pool, const Peaks *peaks,
                                  .tools = stage->toolkit_files,
                                  .found = stage->other_files,
                                  .threads = stage->threads};
+    requirements.nanoseconds = stage->estimate.nanoseconds +
+                               (int64_t)for_inputs(stage, stage->estimate.nanoseconds_per_byte);
     VEC_EACH (file, stage->inputs)
         VEC_PUSH(arena, &requirements.inputs, file->path);
     VEC_EACH (file, stage->outputs)

@@ -5,8 +5,8 @@
 #include "engine/peaks.h"
 #include "plan/stage.h"
 
-/* All but the priority and the time. `label` is the one under which the stage's peak memory is
- * recorded, and `gauge` is the plan's gauge or NULL. */
+/* All but the priority, and the time is the driver's guess. `label` is the one under which the
+ * stage's peak memory is recorded, and `gauge` is the plan's gauge or NULL. */
 Requirements requirements_of(Arena *arena, const Pool *pool, const Peaks *peaks, const Stage *stage,
                              const char *label, const Stage *gauge);
 

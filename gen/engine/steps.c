@@ -184,7 +184,8 @@ static void submit(Step *step, Run *run, Stage stage) {
         requirements_of(with->arena, pool, with->peaks, &stage, step->stage->label,
                         steps->gauge ? steps->gauge->stage : NULL);
     requirements.priority = step->priority;
-    requirements.nanoseconds = step->expected_time;
+    if (step->facts.last_run)
+        requirements.nanoseconds = step->expected_time;
     run->task = pool_submit(pool, with->arena, stage.command, requirements, on_ran, run);
 }
 

@@ -2,6 +2,7 @@
 
 #include "os/child.h"
 #include "os/clock.h"
+#include "os/preload.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -202,7 +203,10 @@ static int open_stream(Loop *loop, Stream *stream) {
 }
 
 static bool start(Run *run, Arena *arena, const Command *command, Error *err) {
-    ChildSpec spec = {command->argv, process_environment(arena, command->env), .cwd = command->cwd,
+    Strs env =
+        command->line_buffered ? preload_line_buffering(arena, command->line_buffered) : (Strs){0};
+    strs_append(arena, &env, command->env);
+    ChildSpec spec = {command->argv, process_environment(arena, env), .cwd = command->cwd,
                       .keep_open = command->keep_open};
     VEC_EACH (entry, command->env)
         spec.search = spec.search ? spec.search : str_after(*entry, "PATH=");

@@ -23,6 +23,9 @@ typedef struct {
     /* When not 0, a stream over three times this long loses its middle. At least this many bytes
      * remain at each end. */
     size_t keep_bytes;
+    /* A file that the command should write line by line, so that it can be read before the command
+     * ends; or NULL. This is a wish, which only a command that runs here may grant (preload.h). */
+    const char *line_buffered;
 } Command;
 
 #define COMMAND_FOLDER "/proc/self/fd/3"

@@ -37,8 +37,9 @@ typedef struct {
 typedef struct {
     int64_t nanoseconds;
     uint64_t memory;
-    unsigned memory_per_byte;  /* more for each byte of its inputs */
-    unsigned memory_per_gauge; /* more for each byte that the plan's gauge needed */
+    unsigned memory_per_byte;      /* more for each byte of its inputs */
+    unsigned memory_per_gauge;     /* more for each byte that the plan's gauge needed */
+    unsigned nanoseconds_per_byte; /* known only when it starts, so no priority depends on this */
 } Estimate;
 
 typedef struct Stage Stage;

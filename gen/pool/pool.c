@@ -1,9 +1,14 @@
 /* The queue and its policy: which task starts next, and which runs again. */
+#include "os/clock.h"
 #include "pool/budget.h"
 #include "pool/executor.h"
 
 #include <limits.h>
 #include <unistd.h>
+
+/* How long a slot must stay idle before a task starts again for it. Another process that waits for
+ * the slot takes it sooner. */
+enum { IDLE_MILLISECONDS = 100 };
 
 /* A task, with what only the pool needs to know about it. */
 typedef struct {
@@ -13,6 +18,10 @@ typedef struct {
     unsigned declined_by;   /* one bit for each lane */
     uint64_t jumped_memory; /* while it runs, its part of its lane's `jumped_memory` */
     bool started, cancelled;
+    /* For a task that could use more threads than the one that it has. */
+    int64_t widens_until, idle_since;
+    bool is_widened; /* it was killed for that, which happens only once */
+    bool restarts;   /* that attempt has not been reported yet */
 } Entry;
 
 /* An executor and the tasks that wait for it. */
@@ -28,6 +37,7 @@ struct Pool {
     VEC(Lane) lanes;
     Executor *local;      /* that of the last lane */
     VEC(Entry *) dropped; /* cancelled in the queue, and not yet reported */
+    VEC(Entry *) narrow;  /* running here with one thread, and young enough to start again */
     size_t submitted;
     int running, held, signal, poll_milliseconds;
     bool stopped;
@@ -231,7 +241,56 @@ static Lack offer(Pool *pool, Lane *lane, size_t at) {
     lane->jumped_memory += entry->jumped_memory;
     lane->feeders += is_feeder(&entry->task);
     pool->running++;
+    const Requirements *requirements = &entry->task.requirements;
+    if (requirements->threads.option && !entry->task.spare && !entry->is_widened &&
+        lane->executor == pool->local) {
+        entry->widens_until = clock_now() + requirements->nanoseconds / 3;
+        VEC_PUSH(pool->arena, &pool->narrow, entry);
+    }
     return LACKS_NOTHING;
+}
+
+/* A task cannot be given a thread while it runs. With two it makes up for half of its time, so it
+ * pays to start again early on. Returns false once there is nothing more to wait for. */
+static bool widen_if_idle(Pool *pool, Entry *entry) {
+    const Lane *lane = &pool->lanes.items[pool->lanes.len - 1];
+    Task wider = entry->task;
+    int64_t now = clock_now();
+    if (now >= entry->widens_until || entry->cancelled || pool->stopped)
+        return false;
+    if (!pool_idle(pool))
+        entry->idle_since = 0;
+    else if (!entry->idle_since)
+        entry->idle_since = now;
+    if (!entry->idle_since || now < entry->idle_since + IDLE_MILLISECONDS * MILLISECOND)
+        return true;
+    wider.spare = share_of_idle(pool, lane, &wider);
+    if (wider.spare && task_memory(&wider) <= pool->local->capacity(pool->local).memory) {
+        entry->is_widened = entry->restarts = true;
+        pool->local->kill(pool->local, &entry->task);
+    }
+    return false;
+}
+
+static void forget_narrow(Pool *pool, const Entry *entry) {
+    for (size_t i = 0; i < pool->narrow.len; i++)
+        if (pool->narrow.items[i] == entry)
+            pool->narrow.items[i] = pool->narrow.items[--pool->narrow.len];
+}
+
+/* One task at a time, since the next must see which slots that one took. */
+static void widen_tasks(Pool *pool) {
+    for (size_t i = pool->narrow.len; i-- > 0;) {
+        Entry *entry = pool->narrow.items[i];
+        if (widen_if_idle(pool, entry))
+            continue;
+        forget_narrow(pool, entry);
+        if (!entry->restarts)
+            continue;
+        VEC_EACH (other, pool->narrow)
+            (*other)->idle_since = 0;
+        return;
+    }
 }
 
 /* Starts the most urgent task, or a smaller one while that lacks memory. The tasks that jump the
@@ -290,14 +349,19 @@ static void finish(Pool *pool, Lane *lane, const Result *result) {
     pool->running--;
     lane->feeders -= is_feeder(&entry->task);
     lane->jumped_memory -= entry->jumped_memory;
+    forget_narrow(pool, entry);
+    bool restarts = entry->restarts && outcome.status;
+    entry->restarts = false;
     if (pool->signal || entry->cancelled) {
         cancel(entry);
     } else if (result->kind != RESULT_RAN) {
         entry->declined_by |= result->kind == RESULT_DECLINED ? lane_bit(pool, lane) : 0;
         enqueue(pool, entry);
-    } else if (memory) {
-        entry->task.requirements.memory = memory;
-        entry->task.requirements.threads.option = NULL;
+    } else if (restarts || memory) {
+        if (!restarts) {
+            entry->task.requirements.memory = memory;
+            entry->task.requirements.threads.option = NULL;
+        }
         VEC_EACH (output, entry->task.requirements.outputs)
             unlink(*output);
         enqueue(pool, entry);
@@ -347,6 +411,9 @@ bool pool_step(Pool *pool, bool wait) {
         Lack lack = start_in_lane(pool, lane);
         next.lack = lack ? lack : next.lack;
     }
+    widen_tasks(pool);
+    if (pool->narrow.len && IDLE_MILLISECONDS < next.milliseconds)
+        next.milliseconds = IDLE_MILLISECONDS;
     next.has_tasks = has_tasks(pool);
     next.stalled = !pool->running;
     next.stopped = pool->stopped;

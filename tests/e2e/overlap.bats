@@ -79,6 +79,31 @@ EOF
     done
 }
 
+@test "the host compile starts while the real cicc is still at work" {
+    need_gcc
+    # cicc cannot open its PTX file, which it does last, before the host compile has started.
+    write "$SPY/hook" <<'EOF'
+if [ $stage = cicc ]; then
+    for word; do case $word in *.ptx) ptx=$word ;; esac; done
+    mkfifo "$ptx"
+    for try in $(seq 600); do
+        if grep -qxF +host "$SPY/log"; then echo +host/cicc >>"$SPY/log"; break; fi
+        sleep 0.05
+    done && cat "$ptx" >"$ptx.read" && mv "$ptx.read" "$ptx" &
+    trap wait EXIT
+fi
+EOF
+    like_nvcc -c k.cu "${ONE[@]}"
+    assert_started "cicc=1 host=1 host/cicc=1"
+}
+
+@test "a cicc that cannot load cubuild's library gives nvcc's output and messages" {
+    need_gcc
+    write "$SPY/hook" <<<'[ $stage != cicc ] || LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD.missing}'
+    like_nvcc -c k.cu "${ONE[@]}"
+    assert_started "cicc=2 assemble=0"
+}
+
 @test "a new first symbol changes the module id, so the cicc that started early runs again" {
     launch -dc k.cu "${ONE[@]}" -o out.o
     hold cudafe++ cicc

@@ -5,6 +5,16 @@
 local SM_90, BOTH = "90:sm_90", "80:sm_80 90:sm_90"
 local LONG_SYMBOL = "int with_a_long_name() { return 5; }"
 local WARNS = "inline bool small(int n) { return n < 1u; }"
+-- Enough variables whose names hold the module id for their order to show.
+local HIDDEN = ""
+for number = 1, 12 do
+  HIDDEN = HIDDEN .. (([[
+namespace {
+__device__ int count@;
+__global__ void counter@(int *out) { __shared__ int slots[8]; slots[*out] = count@++; *out = slots[out[1]]; }
+}
+]]):gsub("@", number))
+end
 
 -- A shadow for one of the headers that only the host compile reads.
 local function redefining(value)
@@ -42,6 +52,9 @@ return {
   stand_in_relocatable = { { first_symbol = LONG_SYMBOL, output = "new", mode = "-dc" } },
   stand_in_length = { { host_code = "n * 3", output = "new" } },
   stand_in_lines = { { first_symbol = LONG_SYMBOL, output = "new", line_flag = "-G" } },
+  stand_in_threads = {
+    { first_symbol = LONG_SYMBOL, output = "new", code_flag = "--split-compile=2", sequel = HIDDEN },
+  },
 
   -- Threads for ptxas.
   threads = { { bulk = "plain" }, { architectures = SM_90 } },
@@ -69,6 +82,14 @@ return {
   warning = { { aging = "__attribute__((deprecated))" }, { prototype = "void take(Aging *thing);" } },
   other_warning = { { header_warning = WARNS }, { source_prototype = "int nearby(int);\n" } },
   moved_warning = { { device_warning = "int idle;" }, { source_prototype = "int nearby(int);\n" } },
+  warning_by_macro = {
+    {
+      aging = "__attribute__((deprecated))",
+      prototype = "void take(TAKEN *thing);",
+      source_comment = "#define TAKEN Aging\n",
+    },
+    { source_comment = "#define TAKEN Pair\n" },
+  },
   moved_lines = { { line_flag = "-g" }, { source_prototype = "int nearby(int);\n" } },
   verdict_options = {
     { code_flag = "-w", aging = "__attribute__((deprecated))" },

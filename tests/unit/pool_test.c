@@ -98,6 +98,19 @@ static const Row ROWS[] = {
      {{2, 5, 50}, {1, 1, 40, .useful = 9}}, "a@0 b@0 b=0 a=0"},
     {"a task that lacked memory runs again with one thread", 4, 100,
      {{1, 1, 10, 1, KILLED, .peak = 30, .useful = 9}}, "a@0x4 a@1 a=0"},
+    {"a young task starts again when a slot stays idle", 2, 0, {{2, 50}, {1, 900, .useful = 9}},
+     "a@0 b@0 a=0 b@150x2 b=0"},
+    {"an old task keeps its one thread", 2, 0, {{2, 250}, {1, 900, .useful = 9}},
+     "a@0 b@0 a=0 b=0"},
+    {"a slot that is soon taken again is not idle", 2, 0,
+     {{2, 50, .then = "submit c"}, {1, 900, .useful = 9}, {1, 800, .later = true}},
+     "a@0 b@0 a=0 c@50 c=0 b=0"},
+    {"a task that has no use for threads does not start again", 2, 0,
+     {{2, 50}, {1, 900, .useful = 1}}, "a@0 b@0 a=0 b=0"},
+    {"a task does not start again for threads that would not fit", 2, 100,
+     {{2, 50}, {1, 900, 80, .useful = 9}}, "a@0 b@0 a=0 b=0"},
+    {"one idle slot makes one task start again", 3, 0,
+     {{3, 50}, {2, 900, .useful = 9}, {1, 900, .useful = 9}}, "a@0 b@0 c@0 a=0 c@150x2 b=0 c=0"},
     {"a remote task gets no threads", 4, 0, {{1, 1, .remote = "o", .useful = 9}}, "a^ a=0"},
 
     {"a killed task runs again alone", 4, 100, {{3, 1, 10, 1, KILLED}, {2, 3, 10}},
@@ -226,8 +239,12 @@ static void submit(int i) {
     const Spec *spec = &scene.row->tasks[i];
     Strs name = str_split(arena, str_format(arena, "%c", 'a' + i), " ");
     Requirements requirements = {
-        spec->priority, .memory = spec->memory, .heavy = spec->remote || spec->heavy,
-        .outputs = name, .threads = {spec->threads, spec->useful ? "x" : NULL, count_useful}};
+        spec->priority,
+        spec->ms * MILLISECOND,
+        .memory = spec->memory,
+        .heavy = spec->remote || spec->heavy,
+        .outputs = name,
+        .threads = {spec->threads, spec->useful ? "x" : NULL, count_useful}};
     scene.tasks[i] = pool_submit(scene.pool, arena, (Command){.argv = name}, requirements, on_done,
                                  (void *)spec);
 }

@@ -5,7 +5,9 @@
 #include "drivers/nvcc/host_text.h"
 #include "drivers/nvcc/images.h"
 #include "drivers/nvcc/probe.h"
+#include "drivers/nvcc/threads.h"
 #include "os/clock.h"
+#include "os/preload.h"
 
 #define STUB_ENDING "\n#pragma GCC diagnostic pop\n"
 
@@ -55,9 +57,11 @@ static void copy_module_id(const NvccCompile *compile, Plan *plan, Stage *cicc) 
     if (!id)
         return;
     Copy copy = {str_format(arena, "%s.%zu", id->path, plan->copies.len), .original = id->path};
-    /* Line information and IR hold names in forms in which they cannot be replaced. */
+    /* Line information and IR hold names in forms in which they cannot be replaced. With
+     * threads, cicc orders its output by something that depends on the names. */
     const DryRun *dry_run = &compile->dry_run;
-    if (!dry_run->line_info && !dry_run->makes_ir && !probe_caveat(dry_run))
+    if (!dry_run->line_info && !dry_run->makes_ir && !threads_asked(cicc->command.argv).count &&
+        !probe_caveat(dry_run))
         copy.stand_in = stand_in_id(arena, request->invocation.source);
     move_file(arena, cicc, copy.original, copy.path);
     VEC_PUSH(arena, &plan->copies, copy);
@@ -116,7 +120,7 @@ static bool write_full_assembly(Arena *kept, const Stage *stage) {
 
 /* A stage that nvcc does not have. It is too short to be worth storing, and must say nothing. */
 static Stage added_stage(const char *label, const Stage *model, const HostFiles *files) {
-    return (Stage){label, model->command, .estimate = {30 * MILLISECOND, 100 * MEGABYTE, 0, 0},
+    return (Stage){label, model->command, .estimate = {30 * MILLISECOND, 100 * MEGABYTE, 0, 0, 0},
                    .doubtful = "", .detail = files};
 }
 
@@ -213,6 +217,10 @@ static void split_host_compile(const NvccCompile *compile, Plan *plan, Stage *ci
                            assemble(arena, &host, files)};
     Copy stub = {files->stub, str_format(arena, "%s.original", files->stub), .ending = STUB_ENDING};
     move_file(arena, cicc, stub.path, stub.original);
+    /* cicc writes the stub before it optimises, but would keep the end in its buffer until it
+     * exits. */
+    cicc->command.line_buffered = stub.original;
+    cicc->doubtful = PRELOAD_FAILURE;
     move_file(arena, fatbinary, fatbin, files->full_fatbin);
     VEC_PUSH(arena, &plan->copies, stub);
     for (size_t i = 0; i < COUNT(added); i++)

@@ -17,13 +17,14 @@ static const struct {
     Estimate estimate;
     const char *key_version;
     bool uses_remote;
-} TOOLS[TOOL_COUNT] = {[TOOL_PREPROCESS] = {{200 * MILLISECOND, 100 * MEGABYTE, 0, 0}, NULL, false},
-                       [TOOL_CUDAFE] = {{800 * MILLISECOND, 200 * MEGABYTE, 100, 0}, "1", false},
-                       [TOOL_CICC] = {{2500 * MILLISECOND, 300 * MEGABYTE, 0, 3}, "2", true},
-                       [TOOL_PTXAS] = {{1000 * MILLISECOND, 200 * MEGABYTE, 100, 0}, "1", true},
-                       [TOOL_NVLINK] = {{300 * MILLISECOND, 500 * MEGABYTE, 0, 0}, "1", true},
-                       [TOOL_FATBINARY] = {{30 * MILLISECOND, 100 * MEGABYTE, 4, 0}, "1", false},
-                       [TOOL_HOST] = {{1000 * MILLISECOND, 200 * MEGABYTE, 0, 2}, NULL, false}};
+} TOOLS[TOOL_COUNT] = {
+    [TOOL_PREPROCESS] = {{200 * MILLISECOND, 100 * MEGABYTE, 0, 0, 0}, NULL, false},
+    [TOOL_CUDAFE] = {{800 * MILLISECOND, 200 * MEGABYTE, 100, 0, 0}, "1", false},
+    [TOOL_CICC] = {{2500 * MILLISECOND, 300 * MEGABYTE, 0, 3, 0}, "2", true},
+    [TOOL_PTXAS] = {{1000 * MILLISECOND, 200 * MEGABYTE, 100, 0, 1500}, "1", true},
+    [TOOL_NVLINK] = {{300 * MILLISECOND, 500 * MEGABYTE, 0, 0, 0}, "1", true},
+    [TOOL_FATBINARY] = {{30 * MILLISECOND, 100 * MEGABYTE, 4, 0, 0}, "1", false},
+    [TOOL_HOST] = {{1000 * MILLISECOND, 200 * MEGABYTE, 0, 2, 0}, NULL, false}};
 
 /* What the output holds besides code. */
 
