@@ -27,7 +27,7 @@ typedef struct {
 } BareText;
 
 /* Reads the plan's preprocessed texts. */
-BareText bare_text_read(Arena *arena, const Plan *plan, const ResultInputs *inputs);
+BareText bare_text_read(Arena *kept, const Plan *plan, const ResultInputs *inputs);
 /* False if there is no record that fits `seed`. */
 bool bare_text_load(BareText *bare, Cache *cache, Arena *arena, uint32_t seed);
 /* `seed` is 0 unless the result holds it. */

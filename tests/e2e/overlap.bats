@@ -99,7 +99,9 @@ EOF
 
 @test "a cicc that cannot load cubuild's library gives nvcc's output and messages" {
     need_gcc
-    write "$SPY/hook" <<<'[ $stage != cicc ] || LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD.missing}'
+    write "$SPY/hook" <<'EOF'
+[ $stage != cicc ] || LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD.missing}
+EOF
     like_nvcc -c k.cu "${ONE[@]}"
     assert_started "cicc=2 assemble=0"
 }

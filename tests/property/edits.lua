@@ -161,7 +161,8 @@ end
 local function queue_edit()
   local change = edit()
   local damages = math.random(10) == 1
-  queue[#queue + 1] = { state = state, change = change .. (damages and ", and a damaged cache" or ""), damages = damages }
+  change = change .. (damages and ", and a damaged cache" or "")
+  queue[#queue + 1] = { state = state, change = change, damages = damages }
 end
 
 assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))

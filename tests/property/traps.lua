@@ -11,7 +11,7 @@ for number = 1, 12 do
   HIDDEN = HIDDEN .. (([[
 namespace {
 __device__ int count@;
-__global__ void counter@(int *out) { __shared__ int slots[8]; slots[*out] = count@++; *out = slots[out[1]]; }
+__global__ void counter@(int *out) { __shared__ int slots[8]; slots[*out] = count@++; *out = slots[1]; }
 }
 ]]):gsub("@", number))
 end
