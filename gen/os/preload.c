@@ -6,19 +6,26 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 __asm__(".pushsection .rodata\n"
+        ".globl preload_start, preload_end\n"
+        ".hidden preload_start, preload_end\n"
         "preload_start: .incbin \"obj/preload.so\"\n"
         "preload_end:\n"
         ".popsection");
 extern const char preload_start[], preload_end[];
 
-/* The path goes through our own process, so a wrapper that closes descriptors does no harm. */
+/* The path goes through our own process, so a wrapper that closes descriptors does no harm. Our
+ * children may follow it only if we are dumpable. */
 static bool publish(char *path, size_t size) {
+    char id[16] = "";
+    if (prctl(PR_GET_DUMPABLE) != 1 || readlink(PRELOAD_FOLDER "self", id, sizeof id - 1) < 0)
+        return false;
     int fd = memfd_create("cubuild-preload", MFD_CLOEXEC);
     ssize_t len = preload_end - preload_start;
-    snprintf(path, size, "/proc/%d/fd/%d", (int)getpid(), fd);
+    snprintf(path, size, PRELOAD_FOLDER "%s/fd/%d", id, fd);
     void *library = fd >= 0 && write(fd, preload_start, (size_t)len) == len
                         ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
                         : NULL;

@@ -5,8 +5,8 @@
 
 #include "base/str.h"
 
-/* What the dynamic loader's message holds if it cannot load the library into a program. */
-#define PRELOAD_FAILURE "LD_PRELOAD"
+/* The start of the library's path, which the dynamic loader names if it cannot load it. */
+#define PRELOAD_FOLDER "/proc/"
 
 /* The variables that make a program write this file line by line, if it uses stdio. There are none
  * on a machine that does not let us load the library. */

@@ -166,8 +166,9 @@ local function queue_edit()
 end
 
 assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))
--- The spare slots let stages start early, and give ptxas threads.
-local with_cache = "CUBUILD_CACHE_DIR=cache CUBUILD_PROBE=always CUBUILD_JOBS=4 " .. quote(cubuild)
+-- The spare slots let stages start early, and give ptxas threads. No other launcher shares them.
+local with_cache = 'CUBUILD_CACHE_DIR=cache CUBUILD_PROBE=always CUBUILD_JOBS=4 XDG_RUNTIME_DIR="$PWD" '
+  .. quote(cubuild)
 local made, turns = 0, 0
 for step = 0, edits do
   if #queue == 0 then

@@ -10,8 +10,20 @@ local HIDDEN = ""
 for number = 1, 12 do
   HIDDEN = HIDDEN .. (([[
 namespace {
-__device__ int count@;
-__global__ void counter@(int *out) { __shared__ int slots[8]; slots[*out] = count@++; *out = slots[1]; }
+__device__ int counts@[4], *last@ = counts@;
+__constant__ int steps@[4] = {1, @};
+__device__ __noinline__ int count@(int x) {
+  static int calls;
+  __shared__ int seen[3];
+  seen[x] = calls++;
+  return counts@[x]++ * steps@[x] + *last@ + seen[1];
+}
+__global__ void counter@(int *out) {
+  __shared__ int first[32], second[8];
+  first[*out] = count@(*out), second[out[2] + 1] = count1(out[1]);
+  __syncthreads();
+  *out = first[out[3] + 1] + second[out[4] + 1];
+}
 }
 ]]):gsub("@", number))
 end
@@ -48,7 +60,7 @@ return {
 
   -- Starting cicc early.
   last_id = { {}, { first_symbol = "int earlier() { return 4; }" } },
-  stand_in_id = { { first_symbol = LONG_SYMBOL, output = "new" } },
+  stand_in_id = { { first_symbol = LONG_SYMBOL, output = "new", sequel = HIDDEN } },
   stand_in_relocatable = { { first_symbol = LONG_SYMBOL, output = "new", mode = "-dc" } },
   stand_in_length = { { host_code = "n * 3", output = "new" } },
   stand_in_lines = { { first_symbol = LONG_SYMBOL, output = "new", line_flag = "-G" } },
@@ -64,6 +76,10 @@ return {
   -- Prototypes.
   named = { { called = "int" }, { called = "long" } },
   looked_up = { { range = "int" }, { range = "char" } },
+  in_stub = {
+    {},
+    { prototype = "int __device_stub__Z6kernelILi4EEvPfP5Block4Pair(float *, Block *, const Pair &);" },
+  },
   variable = { {}, { prototype = "int made(SCALE * SCALE);" } },
   allocation = { { prototype = "Pair *made(new Pair);" }, { prototype = "" } },
   address = { { prototype = "extern int other;\nint *made(bitand other);" }, { prototype = "extern int other;" } },

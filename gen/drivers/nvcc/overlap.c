@@ -220,7 +220,7 @@ static void split_host_compile(const NvccCompile *compile, Plan *plan, Stage *ci
     /* cicc writes the stub before it optimises, but would keep the end in its buffer until it
      * exits. */
     cicc->command.line_buffered = stub.original;
-    cicc->doubtful = PRELOAD_FAILURE;
+    cicc->doubtful = PRELOAD_FOLDER;
     move_file(arena, fatbinary, fatbin, files->full_fatbin);
     VEC_PUSH(arena, &plan->copies, stub);
     for (size_t i = 0; i < COUNT(added); i++)
