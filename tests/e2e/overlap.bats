@@ -8,6 +8,7 @@ setup() {
     common_setup
     spy_on_tools
     write_kernel
+    unset CUDAHOSTCXX # or a description's host compiles would not be spied on
     export CUBUILD_JOBS=4 CUBUILD_MAX_MEMORY=1T CUBUILD_PROBE=never
 }
 
