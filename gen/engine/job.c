@@ -473,13 +473,14 @@ static void store(Job *job, const StepsReport *report, Inputs hidden) {
         (in_stages && !digest_eq(job->sizes, source_sizes(job))))
         return;
     uint32_t seed = report->holds_seed ? job->request.seed : 0;
-    Digest key = in_stages ? keys_choose(job->keys, report->printed_lines, seed)
+    bool holds_lines = job->trace.hides_line_macro;
+    Digest key = in_stages ? keys_choose(job->keys, holds_lines || report->printed_lines, seed)
                            : keys_of_whole_result(job->command, job->trace.inputs, record.output);
     if (!results_store(&job->results, key, record, &job->plan, job->trace.inputs))
         return;
     record_variant(job, key, seed != 0, true);
     Buf citations = buf_new(job->arena);
-    if (digest_is_set(job->bare.key) &&
+    if (digest_is_set(job->bare.key) && !holds_lines &&
         (!report->printed_lines ||
          citations_make(&citations, report->late, &job->plan, report->inputs.texts, &job->trace)))
         bare_text_store(&job->bare, store, key, seed, buf_bytes(&citations));

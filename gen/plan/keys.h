@@ -66,7 +66,7 @@ Keys keys_of_stage(const Stage *stage, Digest context, const StageInputs *inputs
 Digest keys_of_essence(const Stage *stage, Digest tools, Digest essence, Digest language);
 Digest keys_of_probe(Digest context, Digest fingerprint, bool is_renumbered);
 
-/* The key to store under: the loose one, unless there is none or the messages may hold line
+/* The key to store under: the loose one, unless there is none or the entry may hold line
  * numbers. `seed` is 0 unless the entry holds the seed. */
 Digest keys_choose(Keys keys, bool printed_lines, uint32_t seed);
 

@@ -112,9 +112,11 @@ for _, knob in ipairs(program.knobs) do
 end
 local state = copy(first, {})
 
+assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))
+local release = shell(nvcc .. " --version"):match("release (%d+%.%d+)")
 local unset_traps = {}
-for name in pairs(traps) do
-  if is_picked("trap:" .. name) then
+for name, trap in pairs(traps) do
+  if is_picked("trap:" .. name) and (trap.release or release) == release then
     unset_traps[#unset_traps + 1] = name
   end
 end
@@ -165,7 +167,6 @@ local function queue_edit()
   queue[#queue + 1] = { state = state, change = change, damages = damages }
 end
 
-assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))
 -- The spare slots let stages start early, and give ptxas threads. No other launcher shares them.
 local with_cache = 'CUBUILD_CACHE_DIR=cache CUBUILD_PROBE=always CUBUILD_JOBS=4 XDG_RUNTIME_DIR="$PWD" '
   .. quote(cubuild)

@@ -1,6 +1,7 @@
 -- Short runs of edits, each of which gives a false hit unless one guard holds. Random edits would
 -- seldom meet these, since they need several knobs in the right order. A trap starts from the
 -- program's first values for one architecture. Each of its steps sets some knobs of program.lua.
+-- One with a `release` is set only on that toolkit.
 
 local SM_90, BOTH = "90:sm_90", "80:sm_80 90:sm_90"
 local LONG_SYMBOL = "int with_a_long_name() { return 5; }"
@@ -40,8 +41,10 @@ return {
   host_header = { { late_header = "int late = 1;" }, { late_header = "int late = 2;" } },
   host_architecture = { { late_header = redefining("__CUDA_ARCH__") }, { architectures = SM_90 } },
   host_line = { { host_position = "__builtin_LINE()" }, { inner_shift = "\n" } },
-  host_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
-  host_line_built_in = { { late_header = redefining("__builtin_LINE()") }, { inner_shift = "\n" } },
+  host_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "out[1] = 1;\n" } },
+  host_line_built_in = { { late_header = redefining("__builtin_LINE()") }, { inner_shift = "out[1] = 1;\n" } },
+  text_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
+  bare_line_macro = { { late_header = redefining("__LINE__") }, { source_prototype = "int nearby(int);\n" } },
   host_warning = { { host_warning = "if (n < 1u) n++;" }, { inner_shift = "\n" } },
   cited_comment = {
     { header_warning = WARNS },
@@ -64,7 +67,9 @@ return {
   stand_in_relocatable = { { first_symbol = LONG_SYMBOL, output = "new", mode = "-dc" } },
   stand_in_length = { { host_code = "n * 3", output = "new" } },
   stand_in_lines = { { first_symbol = LONG_SYMBOL, output = "new", line_flag = "-G" } },
+  -- With threads, the cicc of 13.5 orders its output differently from run to run on a busy machine.
   stand_in_threads = {
+    release = "13.0",
     { first_symbol = LONG_SYMBOL, output = "new", code_flag = "--split-compile=2", sequel = HIDDEN },
   },
 

@@ -188,7 +188,7 @@ Digest host_text_essence(const HostInputs *inputs) {
     VEC_EACH (option, inputs->options)
         if (!str_starts(*option, "-D" ARCH_MACROS))
             digest_add_str(&essence, *option);
-    if (text_reads_lines(live.code) || text_reads_lines(added) || bytes_contain(added, "__LINE__"))
+    if (text_reads_lines(live.code) || text_has_line_macro(added))
         digest_add(&essence, digest_of(live.places));
     arena_free(arena);
     return essence;

@@ -127,6 +127,9 @@ Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
             continue;
         Input header = trace_content(trace, *path, LISTED_NEVER);
         VEC_PUSH(trace->arena, &late, header);
+        Bytes code;
+        if (!header.listed && file_read(trace->arena, *path, &code, NULL))
+            trace->hides_line_macro |= text_has_line_macro(code);
         if (!header.listed && compile->host)
             trace_shadows(trace, compile->host->folders.dirs, *path, &late);
     }
