@@ -27,6 +27,7 @@ function files.expand(pattern, where)
   ---@cast pattern string
   local kind = native.kind(pattern)
   if kind ~= "file" then
+    native.watch(pattern) -- `cubuild watch` waits for it to appear.
     local shown = path.shown(where.dir, pattern)
     local problem = kind and ("is a folder; name its files, as in '%s/*.cu'"):format(shown) or "does not exist"
     fail.at(fail.field(where, shown), "'%s' %s", shown, problem)

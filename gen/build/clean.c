@@ -10,8 +10,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define JOURNAL_FILE STATE_FOLDER "/journal"
-
 /* What tells cubuild's outputs from other files. */
 typedef struct {
     Arena *arena;

@@ -30,6 +30,7 @@ typedef struct {
     Bytes encoded; /* without the entry's kind */
     unsigned checked;
     const char *change;
+    bool was_given; /* by journal_new_inputs */
 } Set;
 
 struct Journal {
@@ -148,17 +149,36 @@ static void put_member(Buf *buf, Member member) {
         put_word(buf, member.stamp);
 }
 
+static void add_members(const Journal *journal, Arena *arena, const Set *set, Inputs *inputs) {
+    Reader reader = {.rest = set->encoded};
+    Member folder, member;
+    bool has_folder = next_member(journal, &reader, &folder);
+    while (has_folder && next_member(journal, &reader, &member))
+        VEC_PUSH(
+            arena, inputs,
+            (Input){journal->paths.items[member.path].path, member.kind, .stamp = member.stamp});
+}
+
 Strs journal_contents(const Journal *journal, Arena *arena, const Record *record) {
+    Inputs inputs = {0};
+    VEC_EACH (id, record->sets)
+        add_members(journal, arena, &journal->sets.items[*id], &inputs);
     Strs paths = {0};
-    VEC_EACH (id, record->sets) {
-        Reader reader = {.rest = journal->sets.items[*id].encoded};
-        Member folder, member;
-        bool has_folder = next_member(journal, &reader, &folder);
-        while (has_folder && next_member(journal, &reader, &member))
-            if (member.kind == INPUT_CONTENT)
-                VEC_PUSH(arena, &paths, journal->paths.items[member.path].path);
-    }
+    VEC_EACH (input, inputs)
+        if (input->kind == INPUT_CONTENT)
+            VEC_PUSH(arena, &paths, input->path);
     return paths;
+}
+
+Inputs journal_new_inputs(Journal *journal, Arena *arena, const Record *record) {
+    Inputs inputs = {0};
+    VEC_EACH (id, record->sets) {
+        Set *set = &journal->sets.items[*id];
+        if (!set->was_given)
+            add_members(journal, arena, set, &inputs);
+        set->was_given = true;
+    }
+    return inputs;
 }
 
 Stamp journal_recorded_stamp(const Journal *journal, const Record *record, const char *path) {
@@ -198,7 +218,8 @@ const char *journal_first_change(Journal *journal, const Record *record) {
     VEC_EACH (id, record->sets) {
         Set *set = &journal->sets.items[*id];
         if (set->checked != journal->epoch)
-            *set = (Set){set->encoded, journal->epoch, check_set(journal, set->encoded)};
+            set->change = check_set(journal, set->encoded);
+        set->checked = journal->epoch;
         if (set->change)
             return set->change;
     }

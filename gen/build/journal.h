@@ -3,7 +3,11 @@
 #ifndef CUBUILD_BUILD_JOURNAL_H
 #define CUBUILD_BUILD_JOURNAL_H
 
+#include "os/glob.h"
 #include "store/inputs.h"
+
+/* In the build folder. */
+#define JOURNAL_FILE STATE_FOLDER "/journal"
 
 typedef struct Journal Journal;
 
@@ -24,6 +28,9 @@ const Record *journal_find(const Journal *journal, const char *output);
 Strs journal_outputs(const Journal *journal);
 /* The files whose content the record depends on, its outputs too. One may be there twice. */
 Strs journal_contents(const Journal *journal, Arena *arena, const Record *record);
+/* The record's files as it has them, with where it looked. Leaves out most of those that an earlier
+ * call has given. */
+Inputs journal_new_inputs(Journal *journal, Arena *arena, const Record *record);
 /* The stamp that `path` had when the record was made, or STAMP_ABSENT if it is none of its files.
  */
 Stamp journal_recorded_stamp(const Journal *journal, const Record *record, const char *path);

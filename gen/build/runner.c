@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define JOURNAL STATE_FOLDER "/journal"
-
 /* The part with the most urgent action that is ready, or NULL. Cells that compile the same source
  * expect about the same time for it, so their jobs come up together. */
 static Part *next_part(const Runner *runner) {
@@ -101,7 +99,7 @@ static void print_dry_run(Runner *runner, Part *part) {
 }
 
 static Journal *open_journal(Arena *arena, const Graph *graph) {
-    return journal_open(arena, path_join(arena, graph->build_dir, JOURNAL), graph->root);
+    return journal_open(arena, path_join(arena, graph->build_dir, JOURNAL_FILE), graph->root);
 }
 
 static bool add_part(Runner *runner, Build *build, Error *err) {

@@ -74,9 +74,7 @@ static bool survey_folder(HeaderCount *count, BuiltObjects *objects, const char 
     Arena *arena = arena_new();
     const Graph *graph = graph_load(arena, path_join(arena, build_dir, STATE_FOLDER "/graph"));
     const Journal *journal =
-        graph
-            ? journal_open(arena, path_join(arena, build_dir, STATE_FOLDER "/journal"), graph->root)
-            : NULL;
+        graph ? journal_open(arena, path_join(arena, build_dir, JOURNAL_FILE), graph->root) : NULL;
     Map tools = {0};
     for (size_t i = 0; graph && i < graph->actions.len; i++) {
         const Action *action = &graph->actions.items[i];

@@ -42,6 +42,13 @@ bool graph_add_action(Graph *graph, Action action, Error *err) {
     return true;
 }
 
+const Target *graph_find_target(const Graph *graph, const char *name) {
+    VEC_EACH (target, graph->targets)
+        if (str_eq(target->name, name))
+            return target;
+    return NULL;
+}
+
 FileIds graph_default_files(Arena *arena, const Graph *graph) {
     FileIds files = {0};
     VEC_EACH (target, graph->targets)

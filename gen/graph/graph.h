@@ -117,6 +117,8 @@ FileId graph_find_file(Graph *graph, const char *path);
 /* Keeps the action's pointers. Fails when another action makes one of its outputs. */
 bool graph_add_action(Graph *graph, Action action, Error *err);
 
+/* NULL when there is no such target. */
+const Target *graph_find_target(const Graph *graph, const char *name);
 FileIds graph_default_files(Arena *arena, const Graph *graph);
 /* Those, and all that the tests need, each once. */
 FileIds graph_test_files(Arena *arena, const Graph *graph);

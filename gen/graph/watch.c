@@ -14,7 +14,7 @@ static Digest see_env(const char *name) {
     return digest_of(bytes_of(value ? value : ""));
 }
 
-static Digest see_files(Strs files) {
+Digest watch_see_files(Strs files) {
     Digest seen = {0};
     digest_add_strs(&seen, files);
     return seen;
@@ -56,7 +56,7 @@ Strs watch_glob(Graph *graph, const char *folder, const char *pattern) {
     Watch watch = {WATCH_GLOB, str_copy(arena, pattern), .folder = str_copy(arena, folder)};
     int64_t before = clock_file_time();
     Glob glob = glob_expand(arena, watch.folder, watch.subject);
-    watch.seen = see_files(glob.files);
+    watch.seen = watch_see_files(glob.files);
     watch.folders = glob.folders;
     watch.folders_stamp = stamp_folders(glob.folders, before);
     VEC_PUSH(arena, &graph->watches, watch);
@@ -70,8 +70,8 @@ static bool glob_holds(const Watch *watch) {
     Arena *arena = arena_new();
     Glob glob = glob_expand(arena, watch->folder, watch->subject);
     /* A new folder counts even when it is empty: emitted files must learn to watch it. */
-    bool holds = digest_eq(watch->seen, see_files(glob.files)) &&
-                 digest_eq(see_files(watch->folders), see_files(glob.folders));
+    bool holds = digest_eq(watch->seen, watch_see_files(glob.files)) &&
+                 digest_eq(watch_see_files(watch->folders), watch_see_files(glob.folders));
     arena_free(arena);
     return holds;
 }

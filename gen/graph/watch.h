@@ -11,6 +11,8 @@ Strs watch_glob(Graph *graph, const char *folder, const char *pattern);
 /* Returns the value, or NULL when it is unset or empty. */
 const char *watch_env(Graph *graph, const char *name);
 
+/* What the watch of a glob keeps of its matches. */
+Digest watch_see_files(Strs files);
 /* The first watch that no longer holds, or NULL. */
 const Watch *watch_first_changed(const Graph *graph);
 
