@@ -4,14 +4,14 @@
 #include "build/runner.h"
 #include "cli/cli.h"
 #include "cli/configure.h"
+#include "cli/round.h"
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
 
 #include <stdio.h>
 
-/* A name is a target's, or an output's path from the root or the build folder. */
-static bool add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err) {
+bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err) {
     Strs names = {0};
     VEC_EACH (target, graph->targets) {
         VEC_PUSH(arena, &names, target->name);
@@ -48,7 +48,10 @@ RunOptions cli_run_options(const Options *options, int lock) {
 int cli_run_goals(Arena *arena, const Options *options, const Graph *graph, FileIds goals,
                   int lock) {
     RunOptions run = cli_run_options(options, lock);
-    return runner_build(arena, graph, goals, &run);
+    round_tell_goals(options->round, graph, goals);
+    int status = runner_build(arena, graph, goals, &run);
+    round_tell_built(options->round, status != STATUS_OK);
+    return status;
 }
 
 static int build(Arena *arena, const Options *options, int lock) {
@@ -56,11 +59,15 @@ static int build(Arena *arena, const Options *options, int lock) {
     Graph *graph = configure_load(arena, options, &err);
     if (!graph)
         return error_report(&err);
+    Strs names = {0};
+    if (options->round && options->round->means_target)
+        VEC_PUSH(arena, &names, WATCH_NAME);
+    strs_append(arena, &names, options->words);
     FileIds goals = {0};
-    VEC_EACH (name, options->words)
-        if (!add_goal(arena, graph, *name, &goals, &err))
+    VEC_EACH (name, names)
+        if (!cli_add_goal(arena, graph, *name, &goals, &err))
             return error_report(&err);
-    if (!options->words.len)
+    if (!names.len)
         goals = graph_default_files(arena, graph);
     return cli_run_goals(arena, options, graph, goals, lock);
 }

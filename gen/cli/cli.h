@@ -14,10 +14,12 @@ CommandMain cli_build, cli_cache, cli_clean, cli_gen, cli_install;
 typedef VEC(unsigned) Gpus;
 /* Appends what --gpu names, each as its number: 86 for sm_86. */
 bool cli_parse_gpus(Arena *arena, const Options *options, Gpus *gpus, Error *err);
-CommandMain cli_matrix, cli_test;
+CommandMain cli_matrix, cli_test, cli_watch;
 
 /* The launcher takes its arguments raw, since they are a compiler's. */
 int cli_launch(Arena *arena, Strs args);
+/* Appends the files of a target, or an output by its path from the root or the build folder. */
+bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err);
 RunOptions cli_run_options(const Options *options, int lock);
 /* Runs the built-in runner as the options say. `lock` is the build folder's. */
 int cli_run_goals(Arena *arena, const Options *options, const Graph *graph, FileIds goals,

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "build/clean.h"
 #include "cli/folder.h"
+#include "cli/round.h"
 #include "cli/settings.h"
 #include "graph/saved.h"
 #include "graph/watch.h"
@@ -94,8 +95,10 @@ Graph *configure_through(Arena *arena, const Options *options, const char *modul
     /* A folder that was never configured has nothing to spare. */
     request.inventory->is_trial = only_asks && file_exists(settings_path(arena, options));
     trial_discard(arena, options->build_dir);
-    if (!script_run(graph, module, &request, output, err) ||
-        !clean_claim(request.inventory, graph, err))
+    bool ok = script_run(graph, module, &request, output, err) &&
+              clean_claim(request.inventory, graph, err);
+    round_tell_configured(options->round, graph, !ok);
+    if (!ok)
         return NULL;
     if (only_asks) {
         if (request.inventory->withheld.len)
@@ -145,6 +148,7 @@ Graph *configure_load(Arena *arena, const Options *options, Error *err) {
         const Watch *changed = watch_first_changed(saved);
         if (!changed) {
             trial_discard(arena, options->build_dir);
+            round_tell_configured(options->round, saved, false);
             return saved;
         }
         if (options->explain)

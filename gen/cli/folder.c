@@ -34,11 +34,14 @@ bool folder_check_trust(Arena *arena, const Options *options, Error *err) {
                                  planted);
 }
 
+bool folder_check_description(Arena *arena, const Options *options, Error *err) {
+    return file_exists(path_join(arena, options->root, "cubuild.lua")) ||
+           error_set(err, STATUS_USAGE, "there is no cubuild.lua in %s", options->root);
+}
+
 int cli_lock_build_folder(Arena *arena, const Options *options, Error *err) {
-    if (!file_exists(path_join(arena, options->root, "cubuild.lua"))) {
-        error_set(err, STATUS_USAGE, "there is no cubuild.lua in %s", options->root);
+    if (!folder_check_description(arena, options, err))
         return LOCK_FAILED;
-    }
     const char *path = path_join(arena, options->build_dir, STATE_FOLDER "/lock");
     /* A cell's folder is inside another build folder, where a link may stand for it. */
     if (!links_check_above(path, err) || !folder_create_for(path, err) ||

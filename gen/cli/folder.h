@@ -7,5 +7,7 @@
 /* Its settings and its graph name programs to run, so it needs the trust that the description has.
  * Fails for a folder that another user planted (os/trust.h). */
 bool folder_check_trust(Arena *arena, const Options *options, Error *err);
+/* Fails where the project's folder has no description. */
+bool folder_check_description(Arena *arena, const Options *options, Error *err);
 
 #endif

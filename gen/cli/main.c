@@ -1,6 +1,7 @@
 /* Picks the command and hands over to it. */
 #include "cli/cli.h"
 #include "cli/configure.h"
+#include "cli/watch_child.h"
 #include "drivers/drivers.h"
 #include "pool/executors/slurm_serve.h"
 
@@ -17,9 +18,11 @@ typedef struct {
 /* The first is the default. */
 static const CommandEntry COMMANDS[] = {
     {"build", "[TARGET...]", "configure if needed, then build (the default command)",
-     TAKES_PROJECT | TAKES_RUNNER, cli_build},
+     TAKES_PROJECT | TAKES_RUNNER | TAKES_WATCH, cli_build},
     {"test", "[PATTERN...]", "build, then run the tests",
      TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_NO_BUILD, cli_test},
+    {"watch", "[TARGET...] [-- ARGS...]", "build after each save, and go on to test or run",
+     TAKES_ALL_OF_WATCH, cli_watch},
     {"matrix", "[NAME]", "list, build or test the cells of a matrix",
      TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_MATRIX, cli_matrix},
     {"gen", "ninja|make|cmake", "write build.ninja, a Makefile or CMakeLists.txt",
@@ -85,6 +88,8 @@ static int run(Arena *arena, Strs args) {
         puts("cubuild " CUBUILD_VERSION);
     else if (options.help)
         print_help(arena, command, named, &options);
+    else if (options.watch)
+        return cli_watch(arena, &options);
     else
         return command->main ? command->main(arena, &options) : cli_launch(arena, args);
     return STATUS_OK;
@@ -103,6 +108,8 @@ static int dispatch(Arena *arena, Strs argv) {
         return cli_launch(arena, without_first(args));
     if (str_eq(first, SLURM_STEP_COMMAND) && args.len == 3)
         return slurm_serve(arena, args.items[1], args.items[2]);
+    if (watch_child_claims(args))
+        return watch_child_main(arena, args);
     if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))
         return cli_launch(arena, args);
     return run(arena, args);

@@ -63,8 +63,12 @@ static const Option OPTIONS[] = {
     {NULL, "--format", "FORMAT", TEXT, TAKES_MATRIX, FIELD(format),
      "list the cells as json, or for github or gitlab"},
     {NULL, "--build", NULL, SWITCH, TAKES_MATRIX, FIELD(build), "build the cells"},
-    {NULL, "--test", NULL, SWITCH, TAKES_MATRIX, FIELD(test),
-     "build the cells and run their tests"},
+    {NULL, "--test", NULL, SWITCH, TAKES_MATRIX | TAKES_SEQUEL, FIELD(test),
+     "build, and then run the tests"},
+    {NULL, "--run", NULL, SWITCH, TAKES_SEQUEL, FIELD(run),
+     "build a program, and then run it with the arguments after --"},
+    {NULL, "--watch", NULL, SWITCH, TAKES_WATCH, FIELD(watch),
+     "build again after each save, as the command watch does"},
     {NULL, "--cell", "CELL", LIST, TAKES_MATRIX, FIELD(cells), "only this cell; may be repeated"},
     {NULL, "--shard", "I/N", TEXT, TAKES_MATRIX, FIELD(shard), "only part I of N, from 1"},
     {NULL, "--junit", "FILE", TEXT, TAKES_TESTS, FIELD(junit), "write the results as JUnit XML"},
@@ -165,10 +169,12 @@ static bool resolve_folders(Arena *arena, Options *options, Error *err) {
 bool options_parse(Arena *arena, Strs args, const char *command, unsigned groups, Options *options,
                    Error *err) {
     bool words_only = false;
+    options->args = args;
     for (size_t at = 0; at < args.len; at++) {
         const char *arg = args.items[at], *value;
         if (words_only || !is_option(arg)) {
             VEC_PUSH(arena, &options->words, arg);
+            options->words_after_dashes += words_only;
             continue;
         }
         words_only = str_eq(arg, "--");

@@ -8,7 +8,9 @@
 
 /* A value that was not typed is NULL, 0 or false. */
 typedef struct {
-    Strs words; /* the arguments that are not options, after the command's name */
+    Strs args;                 /* all of them, without the command's name */
+    Strs words;                /* those that are not options */
+    size_t words_after_dashes; /* how many of the words follow "--" */
 
     const char *root;      /* -C, or the current folder: absolute, with no symbolic link */
     const char *build_dir; /* -B, or "build", taken from the root: absolute, with none either */
@@ -29,9 +31,11 @@ typedef struct {
 
     const char *junit, *format, *shard;
     Strs cells;
-    bool require_gpu, build, test;
+    bool require_gpu, build, test, run, watch;
 
     const char *html, *trace, *cores;
+
+    struct Round *round; /* in a round of `cubuild watch` (round.h); otherwise NULL */
 
     bool standalone, json, zero, types, help, version;
 } Options;
@@ -55,7 +59,10 @@ enum {
     TAKES_MATRIX = 1 << 14,
     TAKES_NO_BUILD = 1 << 15,
     TAKES_REPORT = 1 << 16,
+    TAKES_WATCH = 1 << 17,
+    TAKES_SEQUEL = 1 << 18,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
+    TAKES_ALL_OF_WATCH = TAKES_PROJECT | TAKES_RUNNER | TAKES_SEQUEL | TAKES_TESTS | TAKES_UNDER,
 };
 
 /* Where the first argument that is no option or option's value stands, or `args.len`. */

@@ -10,13 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const Target *prebuild_target(const Graph *graph, const char *name) {
-    VEC_EACH (target, graph->targets)
-        if (str_eq(target->name, name))
-            return target;
-    return NULL;
-}
-
 static void push_all(Arena *arena, FileIds *list, FileIds more) {
     VEC_EACH (file, more)
         VEC_PUSH(arena, list, *file);

@@ -7,8 +7,6 @@
 
 typedef VEC(const Action *) Actions;
 
-/* NULL when there is no such target. */
-const Target *prebuild_target(const Graph *graph, const char *name);
 /* The CUDA compiles that go into `files`. */
 Actions prebuild_compiles(Arena *arena, const Graph *graph, FileIds files);
 /* Whether the command has one of the space-separated `flags`. */

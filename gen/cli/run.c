@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/configure.h"
 #include "cli/prebuild.h"
+#include "cli/round.h"
 #include "os/lock.h"
 #include "os/process.h"
 
@@ -122,7 +123,7 @@ static const char *program_of(Arena *arena, const Graph *graph, const Target *ta
 }
 
 static const Target *find_program(Arena *arena, const Graph *graph, Strs words, Error *err) {
-    const Target *target = words.len ? prebuild_target(graph, words.items[0]) : NULL;
+    const Target *target = words.len ? graph_find_target(graph, words.items[0]) : NULL;
     if (target && program_of(arena, graph, target))
         return target;
     Strs names = {0};
@@ -130,7 +131,7 @@ static const Target *find_program(Arena *arena, const Graph *graph, Strs words, 
         if (program_of(arena, graph, other))
             VEC_PUSH(arena, &names, other->name);
     if (!words.len && names.len == 1)
-        return prebuild_target(graph, names.items[0]);
+        return graph_find_target(graph, names.items[0]);
     const char *problem = !words.len ? "run needs a target"
                           : target   ? str_format(arena, "'%s' is not an executable", target->name)
                                      : str_format(arena, "there is no target '%s'", words.items[0]);
@@ -142,11 +143,14 @@ static const Target *find_program(Arena *arena, const Graph *graph, Strs words, 
 static int prepare(Arena *arena, const Options *options, int lock, Run *run) {
     Error err;
     const Graph *graph = configure_load(arena, options, &err);
-    const Target *target = graph ? find_program(arena, graph, options->words, &err) : NULL;
+    Strs names = options->words;
+    /* Only `run` itself takes its target from after "--" too. */
+    names.len -= options->round ? options->words_after_dashes : 0;
+    const Target *target = graph ? find_program(arena, graph, names, &err) : NULL;
     if (!target || (run->tool && !add_tool(arena, graph, run, &err)))
         return error_report(&err);
     VEC_PUSH(arena, &run->argv, program_of(arena, graph, target));
-    for (size_t i = 1; i < options->words.len; i++)
+    for (size_t i = names.len ? 1 : 0; i < options->words.len; i++)
         VEC_PUSH(arena, &run->argv, options->words.items[i]);
     int status = prebuild_goals(arena, options, graph, target->files, lock);
     if (status == STATUS_OK && run->tool)
@@ -168,7 +172,11 @@ int cli_run(Arena *arena, const Options *options) {
         return status;
     if (options->dry_run || options->verbose)
         fprintf(options->dry_run ? stdout : stderr, "%s\n", shell_join(arena, run.argv));
+    if (!options->dry_run)
+        round_tell_program(options->round, run.argv);
+    if (options->round || options->dry_run)
+        return STATUS_OK;
     /* The build made us adopt orphans, and exec would pass that on. */
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    return options->dry_run ? STATUS_OK : process_become(arena, run.argv);
+    return process_become(arena, run.argv);
 }

@@ -95,12 +95,26 @@ static bool choose_saved(Arena *arena, const Options *options, Suite *suite, Err
     return choose(arena, graph, options->words, suite, err);
 }
 
+/* `watch --test` takes targets too. Puts in `goals` those whose names choose no test, and returns
+ * the other words. */
+static Strs take_targets(Arena *arena, Graph *graph, Strs words, FileIds *goals) {
+    Strs patterns = {0};
+    bool *unused = ARENA_ARRAY(arena, bool, graph->tests.len);
+    VEC_EACH (word, words)
+        if (mark_matches(arena, graph, *word, unused, NULL) ||
+            !cli_add_goal(arena, graph, *word, goals, NULL))
+            VEC_PUSH(arena, &patterns, *word);
+    return patterns;
+}
+
 static bool choose_and_build(Arena *arena, const Options *options, Suite *suite, Error *err) {
     int lock = cli_lock_build_folder(arena, options, err);
-    const Graph *graph = lock == LOCK_FAILED ? NULL : configure_load(arena, options, err);
-    bool ok = graph && choose(arena, graph, options->words, suite, err);
+    Graph *graph = lock == LOCK_FAILED ? NULL : configure_load(arena, options, err);
+    FileIds goals = graph ? graph_default_files(arena, graph) : (FileIds){0};
+    Strs patterns = graph && options->round ? take_targets(arena, graph, options->words, &goals)
+                                            : options->words;
+    bool ok = graph && choose(arena, graph, patterns, suite, err);
     if (ok) {
-        FileIds goals = graph_default_files(arena, graph);
         VEC_EACH (result, suite->results)
             VEC_EACH (file, result->test->needs)
                 VEC_PUSH(arena, &goals, *file);
