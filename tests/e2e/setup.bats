@@ -48,6 +48,7 @@ bash_offers() {
     assert_equal "$(bash_offers gen '')" "ninja make cmake"
     assert_equal "$(bash_offers gen --st)" --standalone
     assert_equal "$(bash_offers --st)" ""
+    assert_equal "$(bash_offers watch --ru)" --run
     assert_equal "$(bash_offers --profile = dev)" device-debug
 }
 
