@@ -42,8 +42,10 @@ static void add(Pass *pass, Premise premise) {
     premises_add(&pass->premises, first ? *first : premise);
 }
 
+/* The first is cubuild's own program. */
 static void add_watches(Pass *pass) {
-    VEC_EACH (watch, pass->graph->watches) {
+    for (size_t i = 1; i < pass->graph->watches.len; i++) {
+        const Watch *watch = &pass->graph->watches.items[i];
         if (watch->kind == WATCH_FILE && owner_of(pass, watch->subject) == OWNER_USER)
             add(pass, premise_of_content(watch->subject, watch->seen.low));
         else if (watch->kind == WATCH_GLOB &&
