@@ -65,6 +65,12 @@ gives() {
     rounds=$(grep -c 'waiting for a change' "$LOG")
 }
 
+# complains TEXT: waits for the end of the round that says this.
+complains() {
+    eventually said 1 "$1"
+    eventually is_idle
+}
+
 is_idle() {
     [[ $(tail -n 1 "$LOG") == 'cubuild: waiting for a change' ]]
 }
@@ -77,6 +83,14 @@ causes() {
 # Leaves a wrong round the time to start. A slow machine can only hide a fault by it.
 linger() {
     sleep 0.3
+}
+
+# The watcher is asleep, and does not wake for a while.
+sleeps() {
+    local before
+    before=$(grep -E '^State|ctxt_switches' "/proc/$WATCHER/status")
+    linger
+    [[ $before == *sleeping* && $(grep -E '^State|ctxt_switches' "/proc/$WATCHER/status") == "$before" ]]
 }
 
 # A compiler that holds each compile of main.c while there is a file "hold", and notes its process.
@@ -211,11 +225,9 @@ END
     round
     said 1 'deep/inner.h'
     write include/deep/inner.h <<<$'#define NAME "last.h"\n#include NAME'
-    eventually said 1 last.h
-    eventually is_idle
+    complains last.h
     write include/last.h <<<'#error wrong'
-    eventually said 1 '#error wrong'
-    eventually is_idle
+    complains '#error wrong'
     write include/last.h <<<'#define VALUE 2'
     gives 2
 }
@@ -228,10 +240,9 @@ END
     round
     said 1 'CPU time'
     write sub/cubuild.lua <<<'executable {'
-    eventually said 1 'sub/cubuild.lua:2'
+    complains 'sub/cubuild.lua:2'
     write sub/cubuild.lua <<<'executable { name = "app", sources = { "../src/main.c", "x.c" }, includes = "../include" }'
-    eventually said 1 "'x.c' does not exist"
-    eventually is_idle
+    complains "'x.c' does not exist"
     write sub/x.c <<<'int x;'
     gives 1
 }
@@ -249,11 +260,7 @@ END
     touch src/.main.c.swp src/main.c~ 'src/#main.c#' src/4913 data/a.txt~ include/unused.h notes.txt other.c
     flock -n build/.cubuild/lock true
     rm -r build
-    linger
-    local before
-    before=$(grep ctxt_switches "/proc/$WATCHER/status")
-    linger
-    assert_equal "$(grep ctxt_switches "/proc/$WATCHER/status")" "$before"
+    eventually sleeps
     write include/value.h <<<'#define VALUE 2'
     gives 2
     assert_equal "$(causes)" include/value.h
