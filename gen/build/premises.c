@@ -77,7 +77,7 @@ static bool is_an_editors(const char *path) {
 }
 
 static Digest see_glob(Arena *arena, const Premise *premise, Strs *folders) {
-    Glob glob = glob_expand(arena, premise->path, premise->pattern);
+    Glob glob = glob_expand(arena, str_copy(arena, premise->path), premise->pattern);
     strs_append(arena, folders, glob.folders);
     Strs others = {0};
     VEC_EACH (file, glob.files)

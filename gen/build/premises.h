@@ -40,7 +40,7 @@ void premises_get(Reader *reader, Premises *premises);
 
 typedef struct {
     const Premise *changed; /* the first that no longer held, or NULL */
-    Strs folders;           /* that the globs have read */
+    Strs folders;           /* that the globs have read; they outlive the premises */
 } Review;
 
 /* Compares every premise with the disk, and brings it up to date. An editor's own files that come
