@@ -60,6 +60,9 @@ Strs watch_glob(Graph *graph, const char *folder, const char *pattern) {
     watch.folders = glob.folders;
     watch.folders_stamp = stamp_folders(glob.folders, before);
     VEC_PUSH(arena, &graph->watches, watch);
+    /* What such a link names can appear without a change to any of those folders. */
+    VEC_EACH (link, glob.dangling)
+        watch_file(graph, *link);
     return glob.files;
 }
 

@@ -75,6 +75,8 @@ static void visit_match(Walk *walk, const char *path, unsigned char type, size_t
     if (type != DT_REG && type != DT_DIR && is_loop(walk, path, depth)) {
         if (!walk->loop || strcmp(path, walk->loop) < 0)
             walk->loop = path;
+    } else if (type != DT_REG && type != DT_DIR && !file_exists(path) && file_is_link(path)) {
+        VEC_PUSH(walk->arena, &walk->found.dangling, path);
     } else if (depth + 1 < walk->parts.len) {
         if (type != DT_REG && file_info(path).is_folder && !is_build_folder(walk, path))
             visit(walk, path, depth + 1);
@@ -139,6 +141,7 @@ Glob glob_expand(Arena *arena, const char *folder, const char *pattern) {
     }
     strs_sort_unique(&walk.found.files);
     strs_sort_unique(&walk.found.folders);
+    strs_sort_unique(&walk.found.dangling);
     return walk.found;
 }
 

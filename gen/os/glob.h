@@ -9,8 +9,9 @@
 #define STATE_FOLDER ".cubuild"
 
 typedef struct {
-    Strs files;   /* sorted */
-    Strs folders; /* every folder whose listing decided the result */
+    Strs files;    /* sorted */
+    Strs folders;  /* every folder whose listing decided the result */
+    Strs dangling; /* symbolic links that lead nowhere, and may add to the result once they do */
 } Glob;
 
 /* Expands `pattern` from `folder`, which is taken literally. A wildcard matches no name that starts

@@ -146,6 +146,19 @@ EOF
     assert_contains "$(command_for bin/app)" -Wl,-z,now
 }
 
+@test "a glob takes a symbolic link once that leads to a file" {
+    describe src/a.c <<<'library { name = "l", sources = "src/*.c" }'
+    mkdir other
+    ln -s ../other/b.c src/b.c
+    # Only a folder that is older than the glob is trusted to be unchanged.
+    sleep 0.05
+    plan
+    assert_lacks "$output" src/b.c
+    touch other/b.c
+    plan
+    assert_contains "$output" src/b.c
+}
+
 @test "sources: globs, exclude, headers, languages and mistakes" {
     describe src/{a.cu,b.c,x/c.cc,old/d.cu,e_test.cu,f.cuh,g.cpp} <<'EOF'
 executable {
