@@ -207,9 +207,10 @@ static int keep_watching(Watcher *watcher, int *signal) {
         if (*signal)
             return STATUS_OK;
     }
-    fputs("cubuild: note: here 'watch' is a target; to build after each save, use 'cubuild build "
-          "--watch'\n",
-          stderr);
+    fprintf(stderr,
+            "cubuild: note: here 'watch' %s a target; to build after each save, use 'cubuild build "
+            "--watch'\n",
+            watcher->news.means_target ? "is" : "may be");
     return watcher->child.status;
 }
 

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/keeper.h"
 #include "os/process.h"
+#include "os/terminal.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,8 +26,10 @@ static int run_round(Arena *arena, Round *round, Strs args) {
 
 static int run_program(Arena *arena, Strs argv) {
     Keeper keeper = {.grace = 2 * SECOND};
+    Terminal terminal = terminal_save();
     if (keeper_split(&keeper))
         return process_become(arena, argv);
+    terminal_restore(&terminal);
     const Child *program = &keeper.worker;
     const char *name = path_base(argv.items[0]);
     if (!keeper.was_stopped && program->signal)

@@ -388,6 +388,45 @@ end_by() {
     rm "$2"
 }
 
+@test "--run restores the terminal after a program that it stops" {
+    type -P script >/dev/null || skip "needs script" # not the function of that name
+    write src/main.c <<'END'
+#define _GNU_SOURCE
+#include "value.h"
+#include <signal.h>
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+int main(void) {
+    struct termios modes;
+    tcgetattr(0, &modes);
+    int echoes = !!(modes.c_lflag & ECHO), is_in_front = tcgetpgrp(0) == getpgrp();
+    signal(SIGTTOU, SIG_IGN);
+    setpgid(0, 0);
+    tcsetpgrp(0, getpgrp());
+    cfmakeraw(&modes);
+    tcsetattr(0, TCSANOW, &modes);
+    printf("value %d, echo %d, front %d\n", VALUE, echoes, is_in_front);
+    return pause();
+}
+END
+    env script -qfc "exec '$CUBUILD' watch --run" /dev/null >"$LOG" 2>&1 3>&- </dev/null &
+    WATCHER=$!
+    eventually said 1 'value 1, echo 1, front 1'
+    write include/value.h <<<'#define VALUE 2'
+    eventually said 1 'value 2,'
+    said 1 'value 2, echo 1, front 1'
+}
+
+@test "it follows a link that a glob matches, from before the link leads anywhere" {
+    mkdir other
+    ln -s ../other/more.c src/more.c
+    start watch
+    round
+    write other/more.c <<<'#error now it is compiled'
+    complains 'now it is compiled'
+}
+
 @test "SIGINT, SIGTERM and SIGKILL leave no build, generator, test or program behind" {
     lasting_program
     for signal in INT TERM KILL; do
