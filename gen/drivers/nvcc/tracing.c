@@ -115,6 +115,14 @@ static void trace_shadows(Trace *trace, Strs dirs, const char *header, Inputs *l
     }
 }
 
+/* By content, since gcc gives the host compile's headers their real paths. */
+static bool was_preprocessed(const Trace *trace, Input header) {
+    VEC_EACH (input, trace->inputs)
+        if (input->listed && digest_eq(input->digest, header.digest))
+            return true;
+    return false;
+}
+
 Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
     const NvccCompile *compile = plan->detail;
     const char *folder = compile->request->folder;
@@ -128,7 +136,7 @@ Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
         Input header = trace_content(trace, *path, LISTED_NEVER);
         VEC_PUSH(trace->arena, &late, header);
         Bytes code;
-        if (!header.listed && file_read(trace->arena, *path, &code, NULL))
+        if (!was_preprocessed(trace, header) && file_read(trace->arena, *path, &code, NULL))
             trace->hides_line_macro |= text_has_line_macro(code);
         if (!header.listed && compile->host)
             trace_shadows(trace, compile->host->folders.dirs, *path, &late);
