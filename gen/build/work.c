@@ -47,6 +47,8 @@ static void explain_reuse(Work *work, const JobResult *result) {
         buf_printf(&text, "; reused %s", strs_join(work->arena, result->timeline.reused, ", "));
     if (result->timeline.ran.len)
         buf_printf(&text, "; ran %s", strs_join(work->arena, result->timeline.ran, ", "));
+    if (result->timeline.resumed.len)
+        buf_printf(&text, "; resumed %s", strs_join(work->arena, result->timeline.resumed, ", "));
     VEC_EACH (reason, result->timeline.reasons)
         buf_printf(&text, "; %s", *reason);
     work_explain(work->runner, work->part, work->node->action, text.data);

@@ -1,8 +1,9 @@
-/* cubuild cache stats|trim|clear|push */
+/* cubuild cache stats|trim|clear|push|stop */
 #include "base/units.h"
 #include "cli/cli.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/holders.h"
 #include "os/lock.h"
 #include "os/process.h"
 #include "os/scratch.h"
@@ -69,10 +70,59 @@ static void print_table(Arena *arena, const Cache *cache, Stats *stats, uint64_t
     print_count(0, "Failed", stats->failed, total);
     print_count(0, "Not cached", reasons_total(stats->uncached), total);
     print_reasons(arena, "", stats->uncached);
+    print_count(0, "Stages resumed after their headers", stats->resumed, 0);
+    print_reasons(arena, "afresh: ", stats->afresh);
     if (stats->verified || stats->differed) {
         print_count(0, "Verified equal", stats->verified, 0);
         print_count(0, "Verified and found different", stats->differed, 0);
     }
+}
+
+static int64_t idle_seconds(const Holder *holder) {
+    return holder->label ? (clock_wall() - holder->last_use) / SECOND : 0;
+}
+
+/* A label holds a source's name, whose bytes need not be fit for JSON or a terminal. */
+static const char *label_of(Arena *arena, const Holder *holder) {
+    char *label = str_copy(arena, holder->label ? holder->label : "still parsing");
+    for (char *c = label; *c; c++)
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    return label;
+}
+
+static void print_holders(Arena *arena, Holders holders) {
+    if (holders.len)
+        printf("\nHeld front ends, which `cubuild cache stop` ends:\n%9s %9s %7s\n", "process",
+               "memory", "idle");
+    VEC_EACH (holder, holders)
+        printf("%9d %9s %5" PRId64 " s  %s\n", holder->pid, units_size(arena, holder->memory),
+               idle_seconds(holder), label_of(arena, holder));
+}
+
+static json_t *holders_to_json(Arena *arena, Holders holders) {
+    json_t *list = json_array();
+    VEC_EACH (holder, holders)
+        json_array_append_new(list, json_pack("{si sI sI ss}", "pid", holder->pid, "memory",
+                                              (json_int_t)holder->memory, "idle_seconds",
+                                              (json_int_t)idle_seconds(holder), "label",
+                                              label_of(arena, holder)));
+    return list;
+}
+
+static int stop_holders(Arena *arena) {
+    const char *folder = holders_folder(arena);
+    Holders holders = holders_list(arena, folder);
+    uint64_t memory = 0;
+    VEC_EACH (holder, holders) {
+        holder_kill(folder, holder);
+        memory += holder->memory;
+    }
+    VEC_EACH (holder, holders)
+        process_await_end(holder->pid, 5 * SECOND);
+    printf("cubuild: stopped %zu held front end%s (%s)\n", holders.len, holders.len == 1 ? "" : "s",
+           units_size(arena, memory));
+    return STATUS_OK;
 }
 
 static void print_remote(Arena *arena, const Cache *cache, const RemoteSettings *settings,
@@ -117,10 +167,12 @@ static void show_stats(Arena *arena, Cache *cache, const RemoteSettings *remote,
     Stats stats;
     stats_load(arena, cache->dir, &stats);
     stats.size = (int64_t)usage.size;
+    Holders holders = holders_list(arena, holders_folder(arena));
     if (options->json) {
         json_t *json = stats_to_json(&stats);
         json_object_set_new(json, "entries", json_integer((json_int_t)usage.entries));
         json_object_set_new(json, "limit", json_integer((json_int_t)cache->limit));
+        json_object_set_new(json, "held", holders_to_json(arena, holders));
         size_t waiting = remote->server.url ? outbox_count(cache, remote->server.url) : 0;
         json_object_set_new(json_object_get(json, "remote"), "waiting",
                             json_integer((json_int_t)waiting));
@@ -129,6 +181,7 @@ static void show_stats(Arena *arena, Cache *cache, const RemoteSettings *remote,
         putchar('\n');
     } else {
         print_table(arena, cache, &stats, usage.entries);
+        print_holders(arena, holders);
         if (remote->server.url || stats_use_remote(&stats))
             print_remote(arena, cache, remote, &stats);
     }
@@ -171,10 +224,12 @@ static bool push(Cache *cache, const RemoteSettings *settings, Error *err) {
 int cli_cache(Arena *arena, const Options *options) {
     Error err;
     const char *action = strs_join(arena, options->words, " ");
-    if (options->words.len != 1 || !str_among(action, "stats trim clear push")) {
-        error_set(&err, STATUS_USAGE, "cache takes one of push, stats, trim and clear");
+    if (options->words.len != 1 || !str_among(action, "stats trim clear push stop")) {
+        error_set(&err, STATUS_USAGE, "cache takes one of push, stats, stop, trim and clear");
         return error_report(&err);
     }
+    if (str_eq(action, "stop"))
+        return stop_holders(arena);
     Cache *cache = cache_open(arena, &err);
     if (!cache)
         return error_report(&err);

@@ -3,7 +3,9 @@
 #include "cli/configure.h"
 #include "cli/watch_child.h"
 #include "drivers/drivers.h"
+#include "pool/executors/resume.h"
 #include "pool/executors/slurm_serve.h"
+#include "resume/helper.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -38,7 +40,8 @@ static const CommandEntry COMMANDS[] = {
     {"report", "[FILE]", "say where the last build's time and memory went",
      TAKES_FOLDERS | TAKES_REPORT | TAKES_JSON, cli_report},
     {"launch", "COMPILER ARGS...", "run one nvcc command in stages, through the cache", 0, NULL},
-    {"cache", "stats|trim|clear|push", "show, trim or empty the cache, or finish its uploads",
+    {"cache", "stats|trim|clear|push|stop",
+     "show, trim or empty the cache, finish its uploads, or end held front ends",
      TAKES_JSON | TAKES_ZERO, cli_cache},
     {"clean", "", "remove the outputs", TAKES_FOLDERS | TAKES_DRY_RUN, cli_clean},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",
@@ -108,6 +111,8 @@ static int dispatch(Arena *arena, Strs argv) {
         return cli_launch(arena, without_first(args));
     if (str_eq(first, SLURM_STEP_COMMAND) && args.len == 3)
         return slurm_serve(arena, args.items[1], args.items[2]);
+    if (str_eq(first, RESUME_COMMAND) && args.len == 2)
+        return resume_helper_main(arena, args.items[1]);
     if (watch_child_claims(args))
         return watch_child_main(arena, args);
     if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))

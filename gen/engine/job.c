@@ -622,9 +622,11 @@ static JobState report_difference(Job *job) {
     job->results.store->cache->unsaved.differed++;
     Error err;
     error_set(&err, STATUS_FAILED,
-              "CUBUILD_VERIFY: the cache gave a WRONG result at rung %d: a fresh compile differs.\n"
+              "CUBUILD_VERIFY: the cache gave a WRONG result %s: a fresh compile differs.\n"
               "Compare %s with %s, and build with CUBUILD_NO_CACHE=1 meanwhile.",
-              (int)job->result.rung, reused, compiled);
+              job->result.rung ? str_format(job->arena, "at rung %d", (int)job->result.rung)
+                               : "by resuming",
+              reused, compiled);
     return fail(job, &err);
 }
 
@@ -655,6 +657,7 @@ static JobState await_check(Job *job) {
         return JOB_ENDED;
     job->check.is_asked_for = job->session->verify;
     job->check.rung = job->result.rung;
+    job->check.was_resumed = job->result.timeline.resumed.len;
     job->check.uses_clock = job->trace.uses_clock;
     switch (ladder_for_check(&job->check)) {
     case CHECK_COMPILE:

@@ -61,6 +61,9 @@ void job_result_note_unstaged(Arena *arena, JobResult *result, const char *compi
 void job_result_count(const JobResult *result, Cache *cache) {
     Stats *stats = &cache->unsaved;
     stats->untimed += result->passed_back;
+    stats->resumed += (int64_t)result->timeline.resumed.len;
+    VEC_EACH (obstacle, result->timeline.obstacles)
+        reasons_count(cache->arena, &stats->afresh, *obstacle, 1);
     if (!result->status) {
         stats->plain_microseconds += result->nanoseconds / MICROSECOND;
         stats->spent_microseconds += result->timeline.spent / MICROSECOND;

@@ -16,6 +16,12 @@ static bool read_probe_policy(ProbePolicy *policy, Error *err) {
            error_set(err, STATUS_USAGE, "CUBUILD_PROBE is '%s', not auto, always or never", value);
 }
 
+static bool read_resume_policy(const char **policy, Error *err) {
+    *policy = env_get("CUBUILD_RESUME") ? env_get("CUBUILD_RESUME") : "auto";
+    return str_among(*policy, "0 off false no 1 on true yes auto always") ||
+           error_set(err, STATUS_USAGE, "CUBUILD_RESUME is '%s', not 0, 1 or always", *policy);
+}
+
 Session *session_new(Arena *arena, Pool *pool, Cache *cache, Remote *remote, const char *base) {
     Session *session = ARENA_NEW(arena, Session);
     *session =
@@ -32,7 +38,8 @@ Session *session_open(Arena *arena, const PoolOptions *options, const char *base
     mallopt(M_MMAP_THRESHOLD, KEPT_HEAP);
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
     ProbePolicy probe = PROBE_WHEN_IT_PAYS;
-    if (!read_probe_policy(&probe, err))
+    const char *resume;
+    if (!read_probe_policy(&probe, err) || !read_resume_policy(&resume, err))
         return NULL;
     Cache *cache = NULL;
     RemoteSettings settings = {0};
@@ -51,6 +58,8 @@ Session *session_open(Arena *arena, const PoolOptions *options, const char *base
     Session *session = session_new(arena, pool, cache, remote, base);
     session->verify = env_flag("CUBUILD_VERIFY");
     session->probe = probe;
+    if (!str_among(resume, "0 off false no"))
+        session->resumes = str_eq(resume, "always") ? RESUMES_ALWAYS : RESUMES_WHEN_IT_PAYS;
     return session;
 }
 

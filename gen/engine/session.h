@@ -15,6 +15,7 @@ typedef struct {
     Events *events;
     bool verify;
     ProbePolicy probe;
+    enum { RESUMES_NEVER, RESUMES_WHEN_IT_PAYS, RESUMES_ALWAYS } resumes;
     int keep_open; /* see Command; for commands that write an output in place */
 
     size_t compiling; /* the jobs that session_admit has let through */

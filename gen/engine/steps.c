@@ -24,7 +24,8 @@ typedef struct {
     Stage stage;
     Task *task; /* NULL unless it is queued or running */
     Outcome outcome;
-    Digest key; /* of a probe; unset unless it has succeeded */
+    const char *obstacle; /* why its driver rules out resuming it, or NULL */
+    Digest key;           /* of a probe; unset unless it has succeeded */
 } Run;
 
 typedef struct Step {
@@ -163,6 +164,9 @@ static void on_ran(void *context, const Outcome *outcome) {
     const StepsSetup *with = &step->steps->with;
     run->task = NULL;
     run->outcome = *outcome;
+    if (run->obstacle)
+        run->outcome.resumption.obstacle = run->obstacle;
+    timeline_add_resumption(with->timeline, run->stage.label, run->outcome.resumption);
     const char *label = run->stage.label;
     if (with->trial)
         label = str_format(with->arena, "%s %s", with->trial, label);
@@ -184,6 +188,12 @@ static void submit(Step *step, Run *run, Stage stage) {
         requirements_of(with->arena, pool, with->peaks, &stage, step->stage->label,
                         steps->gauge ? steps->gauge->stage : NULL);
     requirements.priority = step->priority;
+    if (with->store && with->session->resumes) {
+        requirements.resumable = stage.resumable;
+        requirements.resumable.is_forced = with->session->resumes == RESUMES_ALWAYS;
+        digest_add(&requirements.resumable.tools, step->tools);
+        run->obstacle = stage.resumable.obstacle;
+    }
     if (step->facts.last_run)
         requirements.nanoseconds = step->expected_time;
     run->task = pool_submit(pool, with->arena, stage.command, requirements, on_ran, run);
@@ -636,7 +646,7 @@ static void take_outcome(Step *step) {
     }
     step->messages =
         (Message){0, without_folder(with, outcome.out), without_folder(with, outcome.err)};
-    step->run.nanoseconds = outcome.usage.cpu;
+    step->run.nanoseconds = outcome.usage.cpu + outcome.resumption.head_start;
     step->state = STEP_DONE;
     step->facts.has_cache = has_cache(step->steps);
     step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages) ||

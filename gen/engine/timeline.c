@@ -33,6 +33,13 @@ void timeline_add_reuse(Timeline *timeline, const char *label, SpanIds earlier, 
     add(timeline, (Span){label, .usage.started = clock_now(), .reused = true}, earlier, own);
 }
 
+void timeline_add_resumption(Timeline *timeline, const char *label, Resumption resumption) {
+    if (resumption.resumed)
+        VEC_PUSH(timeline->arena, &timeline->resumed, label);
+    else if (resumption.obstacle)
+        VEC_PUSH(timeline->arena, &timeline->obstacles, resumption.obstacle);
+}
+
 void timeline_drop_reuse(Timeline *timeline, const char *label) {
     size_t kept = 0;
     VEC_EACH (reused, timeline->reused)

@@ -21,6 +21,8 @@ typedef struct {
     Spans spans;
     size_t questions; /* the first spans, which every later one waits for */
     Strs ran, reused; /* the labels of stages and probes */
+    Strs resumed;     /* the labels of those in `ran` that went on from their headers */
+    Strs obstacles;   /* for each that might have and did not, why */
     Strs reasons;     /* why rungs were passed over, each once */
     int64_t spent;    /* the CPU time of stages and probes */
 } Timeline;
@@ -30,6 +32,7 @@ void timeline_add_question(Timeline *timeline, const char *label, Usage usage);
 void timeline_add_run(Timeline *timeline, const char *label, Usage usage, SpanIds earlier,
                       SpanIds *own);
 void timeline_add_reuse(Timeline *timeline, const char *label, SpanIds earlier, SpanIds *own);
+void timeline_add_resumption(Timeline *timeline, const char *label, Resumption resumption);
 /* Takes a stage off the list of reused ones, since what it gave is not used. */
 void timeline_drop_reuse(Timeline *timeline, const char *label);
 /* `reason` may be NULL. */

@@ -210,10 +210,10 @@ static bool start(Run *run, Arena *arena, const Command *command, Error *err) {
                       .keep_open = command->keep_open};
     VEC_EACH (entry, command->env)
         spec.search = spec.search ? spec.search : str_after(*entry, "PATH=");
-    if (command->own_group) {
+    if (command->own_group)
         spec.placement = CHILD_IN_NEW_GROUP;
+    if (command->own_group || command->dies_with_us)
         spec.death_signal = SIGKILL;
-    }
     spec.third = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
     spec.out = open_stream(run->loop, &run->streams[0]);
     spec.err = command->one_stream ? spec.out : open_stream(run->loop, &run->streams[1]);

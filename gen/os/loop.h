@@ -17,6 +17,7 @@ typedef struct {
     /* Gives the command a process group of its own. What is left of the group is killed when the
      * command ends, and the command is killed when we die. */
     bool own_group;
+    bool dies_with_us; /* it is killed when we die, even without a group of its own */
     /* Nanoseconds until the command gets SIGTERM, or 0 for no limit. SIGKILL follows two seconds
      * later. With `own_group`, both go to the whole group. */
     int64_t timeout;
@@ -36,6 +37,13 @@ typedef struct {
     uint64_t peak_memory;
 } Usage;
 
+/* Whether a pool let a command go on from where its headers end. */
+typedef struct {
+    bool resumed;
+    int64_t head_start;   /* the CPU time that it was spared, as far as that is known */
+    const char *obstacle; /* why one that could have been resumed ran afresh, or NULL */
+} Resumption;
+
 typedef struct {
     int status; /* the exit status; 128+N after signal N; 127 when it could not start */
     Bytes out, err;
@@ -45,6 +53,7 @@ typedef struct {
     const char *start_error; /* why it could not start, or NULL. Its errors hold this too. */
     bool lacked_resources;   /* the cause was a lack of descriptors, processes or memory */
     int threads;             /* the number that a pool added to the command as an option, or 0 */
+    Resumption resumption;
 } Outcome;
 
 typedef void ProcessDone(void *context, const Outcome *outcome);

@@ -4,6 +4,8 @@
 #include "preload/library.h"
 
 #include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -36,13 +38,37 @@ static bool publish(char *path, size_t size) {
     return library;
 }
 
-Strs preload_line_buffering(Arena *arena, const char *path) {
+const char *preload_library(void) {
     static char library[64];
     static bool is_loadable;
     if (!*library)
         is_loadable = publish(library, sizeof library);
+    return is_loadable ? library : NULL;
+}
+
+Digest preload_digest(void) {
+    return digest_of((Bytes){preload_start, (size_t)(preload_end - preload_start)});
+}
+
+bool preload_can_enter(const char *program) {
+    int fd = open(program, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    Elf64_Ehdr file;
+    Elf64_Phdr segment = {0};
+    bool is_elf = pread(fd, &file, sizeof file, 0) == sizeof file &&
+                  memcmp(file.e_ident, ELFMAG, SELFMAG) == 0;
+    for (size_t i = 0; is_elf && i < file.e_phnum && segment.p_type != PT_INTERP; i++)
+        is_elf = pread(fd, &segment, sizeof segment, (off_t)(file.e_phoff + i * sizeof segment)) ==
+                 sizeof segment;
+    close(fd);
+    return is_elf && segment.p_type == PT_INTERP;
+}
+
+Strs preload_line_buffering(Arena *arena, const char *path) {
+    const char *library = preload_library();
     Strs variables = {0};
-    if (!is_loadable)
+    if (!library)
         return variables;
     const char *others = env_get("LD_PRELOAD");
     VEC_PUSH(

@@ -3,10 +3,17 @@
 #ifndef CUBUILD_OS_PRELOAD_H
 #define CUBUILD_OS_PRELOAD_H
 
-#include "base/str.h"
+#include "base/digest.h"
 
 /* The start of the library's path, which the dynamic loader names if it cannot load it. */
 #define PRELOAD_FOLDER "/proc/"
+
+/* A path of the library, which lasts as long as this process. NULL on a machine that does not let
+ * us load it. */
+const char *preload_library(void);
+Digest preload_digest(void);
+/* Whether the program is one that the dynamic loader starts. */
+bool preload_can_enter(const char *program);
 
 /* The variables that make a program write this file line by line, if it uses stdio. There are none
  * on a machine that does not let us load the library. */

@@ -3,12 +3,15 @@
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/family.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <pwd.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,6 +52,33 @@ void process_end_descendants(void) {
         arena_free(arena);
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
     }
+}
+
+void process_await_end(int pid, int64_t timeout) {
+    Arena *arena = arena_new();
+    int64_t deadline = clock_now() + timeout;
+    while (family_of(arena, (Family){0}, pid).len && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+    arena_free(arena);
+}
+
+Digest process_confinement(Arena *arena) {
+    static const char *const FILES[] = {"/proc/self/limits", "/proc/self/cgroup"};
+    static const char *const LINKS[] = {"/proc/self/ns/mnt", "/proc/self/ns/pid"};
+    Digest digest = {0};
+    for (size_t i = 0; i < COUNT(FILES); i++) {
+        Bytes content = {0};
+        file_read(arena, FILES[i], &content, NULL);
+        digest_add(&digest, digest_of(content));
+    }
+    for (size_t i = 0; i < COUNT(LINKS); i++)
+        digest_add_number(&digest, file_info(LINKS[i]).inode);
+    cpu_set_t processors = {0};
+    sched_getaffinity(0, sizeof processors, &processors);
+    digest_add(&digest, digest_of((Bytes){(const char *)&processors, sizeof processors}));
+    digest_add_number(&digest, file_info("/").inode);
+    digest_add_number(&digest, (uint64_t)getpriority(PRIO_PROCESS, 0));
+    return digest;
 }
 
 const char *process_home(Arena *arena) {

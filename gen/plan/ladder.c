@@ -193,7 +193,8 @@ const char *ladder_why_not_recorded(const Invocation *invocation, const Trace *t
 /* CUBUILD_VERIFY. */
 
 Check ladder_for_check(const CheckFacts *facts) {
-    if (!facts->is_asked_for || facts->rung == RUNG_NONE || facts->uses_clock)
+    if (!facts->is_asked_for || (facts->rung == RUNG_NONE && !facts->was_resumed) ||
+        facts->uses_clock)
         return CHECK_NOT_DUE;
     if (!facts->compiles)
         return CHECK_COMPILE;

@@ -116,6 +116,7 @@ typedef enum {
 typedef struct {
     bool is_asked_for;
     Rung rung;
+    bool was_resumed; /* some stage went on from where its headers end */
     bool uses_clock;
     Digest reused;
     int compiles;    /* how many fresh ones have ended */

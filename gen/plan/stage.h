@@ -64,6 +64,7 @@ struct Stage {
     StageFiles inputs, outputs; /* the intermediate files, all of them */
     Estimate estimate;
     Threads threads;
+    Resumable resumable; /* the engine adds the digest of `tools` */
 
     /* Its key is made of these, and of its inputs. */
     const char *key_version; /* NULL when its outputs are not worth storing */

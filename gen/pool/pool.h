@@ -3,6 +3,7 @@
 #ifndef CUBUILD_POOL_POOL_H
 #define CUBUILD_POOL_POOL_H
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "os/loop.h"
 
@@ -32,6 +33,28 @@ typedef struct {
     int (*count_useful)(const Requirements *requirements); /* asked only when slots are idle */
 } Threads;
 
+typedef enum {
+    RESUME_NEVER,
+    RESUME_HELD,       /* the tool reads its text once, from start to end, with fopen and getc */
+    RESUME_PRECOMPILED /* the tool is gcc, and writes assembly code */
+} ResumeKind;
+
+/* How a task can go on from a beginning of its text that was parsed before (executors/resume.h). */
+typedef struct {
+    ResumeKind kind;
+    const char *text; /* a whole argument, in the folder of the task's intermediate files */
+    /* For a held tool, its only other input, or NULL. For gcc, a depfile of the text. */
+    const char *side_file;
+    const char *source;
+    Digest tools;   /* all but its command and its files that decides what it does */
+    bool is_forced; /* resume whether or not it pays */
+    /* These are for a held tool. The lists are for str_among. */
+    const char *source_options; /* the options whose values differ between sources */
+    const char *variables;      /* those that it reads, besides the command's own */
+    const char *rejection;      /* what it prints when it has found errors in the code */
+    const char *obstacle;       /* for the statistics: why the kind is RESUME_NEVER, or NULL */
+} Resumable;
+
 struct Requirements {
     int64_t priority;    /* the time from the task's start to the end of the build */
     int64_t nanoseconds; /* how long the task is expected to take, or 0 */
@@ -46,6 +69,7 @@ struct Requirements {
     Strs found; /* other files that the task reads or looks for */
     Strs dated; /* files whose size and mtime the task records */
     Threads threads;
+    Resumable resumable;
 };
 
 /* Returns NULL when an option or a variable is wrong. The pool stops by itself on a signal. */

@@ -1,8 +1,50 @@
-/* What cubuild and the library that it preloads must agree on. */
+/* What cubuild and the library that it preloads must agree on. docs/held.md describes holders. */
 #ifndef CUBUILD_PRELOAD_LIBRARY_H
 #define CUBUILD_PRELOAD_LIBRARY_H
 
+#include <stdint.h>
+
 /* Holds the path of the file that is to be written line by line. */
 #define LINE_BUFFERED_VARIABLE "CUBUILD_LINE_BUFFERED"
+
+/* Makes the program a holder. Holds the path of its socket. The holder also locks the file of that
+ * name with HOLD_INFO_SUFFIX, for as long as it lives. Once it has stopped parsing, it writes its
+ * label there, and from then on the file's mtime is its last use. */
+#define HOLD_VARIABLE "CUBUILD_HOLD"
+#define HOLD_LABEL_VARIABLE "CUBUILD_HOLD_LABEL"
+#define HOLD_INFO_SUFFIX ".info"
+
+/* A holder starts with a folder as this descriptor, and each compile gets its own in its place. */
+#define HOLD_FOLDER "/proc/self/fd/3"
+#define HOLD_TEXT "text.ii"   /* the tool's input; for the holder, only its beginning */
+#define HOLD_SIDE_FILE "side" /* the only other file that the tool may open before it is held */
+#define HOLD_VALUES                                                                                \
+    "values" /* what each placeholder stands for, each with a zero byte after it                   \
+              */
+
+/* A placeholder stands for a name that is another in each compile. It starts with HOLD_MAGIC and
+ * the character '0' plus its number. It is longer than any value, so that a copy of it which goes
+ * by its length still shows the magic. */
+#define HOLD_MAGIC "cUbUiLdHeLd"
+
+enum {
+    HOLD_FOLDER_FD = 3,
+    HOLD_PLACEHOLDER_LENGTH = 600,
+    HOLD_MAX_VALUE_LENGTH = 512,
+    HOLD_MAX_VALUES = 32,
+    HOLD_IDLE_SECONDS = 600,
+    HOLD_STATUS_TAKEN = 75 /* another holder has the name */
+};
+
+/* A request is one byte with these descriptors. The compile is killed if the client hangs up. */
+enum { REQUEST_FOLDER, REQUEST_CWD, REQUEST_OUT, REQUEST_ERR, REQUEST_FDS };
+
+/* The holder sends this when the compile has started, and again when it has ended. */
+typedef struct {
+    int32_t pid, wait_status;
+    int64_t head_start; /* the CPU nanoseconds that the holder had used when it stopped */
+    int64_t cpu;
+    uint64_t peak_memory;
+} HoldReply;
 
 #endif

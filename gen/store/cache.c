@@ -11,6 +11,8 @@
 #include "os/process.h"
 #include "os/trust.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -116,6 +118,42 @@ void cache_put(Cache *cache, Digest key, Bytes body) {
     arena_free(arena);
     if (cache->unsaved.size > (int64_t)(cache->limit / 100))
         cache_flush(cache);
+}
+
+const char *cache_draft(const Cache *cache, Arena *arena, Digest key) {
+    const char *path = entry_path(cache, arena, key);
+    folder_create_for(path, NULL);
+    return file_draft_in(arena, path_dir(arena, path));
+}
+
+bool cache_put_file(Cache *cache, Digest key, const char *draft) {
+    Arena *arena = arena_new();
+    const char *path = entry_path(cache, arena, key);
+    uint64_t size = file_info(draft).size, replaced = file_info(path).size;
+    bool ok = size <= cache->limit / 4 && rename(draft, path) == 0;
+    if (ok)
+        cache->unsaved.size += (int64_t)size - (int64_t)replaced;
+    arena_free(arena);
+    return ok;
+}
+
+int cache_open_file(const Cache *cache, Digest key) {
+    Arena *arena = arena_new();
+    const char *path = entry_path(cache, arena, key);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        file_touch(path);
+    arena_free(arena);
+    return fd;
+}
+
+void cache_remove(Cache *cache, Digest key) {
+    Arena *arena = arena_new();
+    const char *path = entry_path(cache, arena, key);
+    int64_t size = (int64_t)file_info(path).size;
+    if (unlink(path) == 0)
+        cache->unsaved.size -= size;
+    arena_free(arena);
 }
 
 typedef struct {

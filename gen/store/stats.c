@@ -76,6 +76,9 @@ void stats_add(Arena *arena, Stats *stats, const Stats *more) {
         reasons_count(arena, &stats->uncached, item->reason, item->count);
     VEC_EACH (item, more->unstaged)
         reasons_count(arena, &stats->unstaged, item->reason, item->count);
+    VEC_EACH (item, more->afresh)
+        reasons_count(arena, &stats->afresh, item->reason, item->count);
+    stats->resumed += more->resumed;
     stats->plain_microseconds += more->plain_microseconds;
     stats->spent_microseconds += more->spent_microseconds;
     stats->untimed += more->untimed;
@@ -132,7 +135,7 @@ json_t *stats_to_json(const Stats *stats) {
     for (int rung = RUNG_CONTENT; rung < RUNG_COUNT; rung++)
         json_object_set_new(hits, RUNG_KEYS[rung], json_integer(stats->by_rung[rung]));
     return json_pack(
-        "{sI so sI so sI sI sI sI sI so sI sI so sI sI sI}", "commands",
+        "{sI so sI so sI sI sI sI sI so sI sI so sI sI sI sI so}", "commands",
         (json_int_t)stats_commands(stats), "hits", hits, "misses",
         (json_int_t)stats->by_rung[RUNG_NONE], "uncached", reasons_to_json(stats->uncached),
         "failed", (json_int_t)stats->failed, "verified", (json_int_t)stats->verified, "differed",
@@ -141,7 +144,8 @@ json_t *stats_to_json(const Stats *stats) {
         (json_int_t)stats_hits(stats, false), "partial_hits", (json_int_t)stats_hits(stats, true),
         "unstaged", reasons_to_json(stats->unstaged), "plain_us",
         (json_int_t)stats->plain_microseconds, "spent_us", (json_int_t)stats->spent_microseconds,
-        "untimed", (json_int_t)stats->untimed);
+        "untimed", (json_int_t)stats->untimed, "resumed", (json_int_t)stats->resumed, "afresh",
+        reasons_to_json(stats->afresh));
 }
 
 int stats_lock(Arena *arena, const char *cache_dir, bool wait) {
@@ -168,6 +172,8 @@ static bool load(Arena *arena, const char *path, Stats *stats) {
     *stats = (Stats){.by_rung[RUNG_NONE] = number_at(saved, "misses"),
                      .uncached = reasons_at(arena, saved, "uncached"),
                      .unstaged = reasons_at(arena, saved, "unstaged"),
+                     .resumed = number_at(saved, "resumed"),
+                     .afresh = reasons_at(arena, saved, "afresh"),
                      .failed = number_at(saved, "failed"),
                      .verified = number_at(saved, "verified"),
                      .differed = number_at(saved, "differed"),

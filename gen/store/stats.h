@@ -38,6 +38,8 @@ typedef struct {
     int64_t by_rung[RUNG_COUNT]; /* RUNG_NONE counts the misses */
     Reasons uncached;
     Reasons unstaged; /* of the misses that ran whole */
+    int64_t resumed;  /* stages that went on from where their headers end */
+    Reasons afresh;   /* of the stages that might have, and did not */
     int64_t failed;   /* commands that ended in an error */
     int64_t verified, differed;
     int64_t saved_milliseconds; /* the recorded time of every stage that was reused */

@@ -5,6 +5,7 @@
 #include "drivers/nvcc/host_text.h"
 #include "drivers/nvcc/images.h"
 #include "drivers/nvcc/probe.h"
+#include "drivers/nvcc/resuming.h"
 #include "drivers/nvcc/threads.h"
 #include "os/clock.h"
 #include "os/preload.h"
@@ -165,6 +166,7 @@ static Stage host_compile(Arena *arena, const Stage *host, const HostFiles *file
     stage.essence = essence_of_host;
     stage.doubtful = path_base(files->empty_fatbin);
     stage.prepare = NULL;
+    stage.resumable = resuming_host(files->compile, files->text);
     stage.detail = files;
     return stage;
 }
@@ -236,6 +238,8 @@ void overlap_stages(const NvccCompile *compile, Plan *plan) {
         Stage *stage = &plan->stages.items[i];
         if (run->kind == TOOL_CICC)
             copy_module_id(compile, plan, stage);
+        if (run->kind == TOOL_CICC || run->kind == TOOL_CUDAFE)
+            stage->resumable = resuming_front_end(compile, run, stage);
         if (run->feeds_host)
             feeder = stage;
         if (run->kind == TOOL_FATBINARY) {

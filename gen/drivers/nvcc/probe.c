@@ -50,6 +50,7 @@ static StageFiles move_files(Arena *arena, StageFiles files, const char *folder,
 static Stage make_probe(Arena *arena, const Stage *stage, const char *folder) {
     const NvccCompile *compile = stage->detail;
     Stage probe = *stage;
+    probe.resumable = (Resumable){0};
     probe.label = str_format(arena, "probe of %s", stage->label);
     probe.command = probe_at_root(arena, stage->command, compile->request->site->paths.cwd);
     probe.inputs = move_files(arena, stage->inputs, folder, probe.command.argv);

@@ -1,11 +1,13 @@
 /* Runs tasks as child processes, within the job slots and the memory budget.
  *
  * A task may use more memory than it reserved. Its reservation then follows what it uses. If the
- * tasks together pass the limit, the youngest one that outgrew its reservation is evicted. */
+ * tasks together pass the limit, the youngest one that outgrew its reservation is evicted. Held
+ * front ends (resume.h) get only the memory that no task wants. */
 #include "os/clock.h"
 #include "os/family.h"
 #include "pool/budget.h"
 #include "pool/executor.h"
+#include "pool/executors/resume.h"
 #include "pool/slots.h"
 #include "pool/stall.h"
 
@@ -42,6 +44,8 @@ struct Child {
     int pid;
     uint64_t used, most_used; /* memory as measured, with its descendants' */
     bool evicted;
+    bool must_run_again; /* without a helper, since that did not do its work */
+    bool has_helper;     /* `pid` is that of the helper which may resume it */
     Outcome outcome;
     Child *next;
 };
@@ -74,8 +78,9 @@ static void measure(Local *local) {
     if (++local->measures % MEASURES_PER_CENSUS == 0)
         take_census(local);
     for (Child *child = local->running; child; child = child->next) {
+        int resumed = child->has_helper ? resume_compile_pid(child->task) : 0;
         Family family = child->task->requirements.memory
-                            ? family_of(arena, local->census, child->pid)
+                            ? family_of(arena, local->census, resumed ? resumed : child->pid)
                             : (Family){0};
         VEC_EACH (slot, child->slots)
             slots_renew(*slot);
@@ -110,6 +115,8 @@ static int watch_memory(Local *local, bool may_evict) {
     int64_t pause = (tight ? TIGHT_MILLISECONDS : ROOMY_MILLISECONDS) * MILLISECOND;
     if (local->running && clock_now() >= local->measured_at + pause) {
         measure(local);
+        if (budget_total(&local->budget, LEDGER_RESERVED) > 0)
+            resume_make_room(&local->budget, 0);
         if (may_evict)
             evict(local);
         local->measured_at = clock_now();
@@ -152,8 +159,10 @@ static void on_ended(void *context, const Outcome *outcome) {
     *place = child;
     child->next = NULL;
     child->outcome = *outcome;
+    child->must_run_again =
+        child->has_helper && !resume_take_report(child->task, &child->outcome) && !child->evicted;
     /* The kernel knows only the peak of the largest process, while we measured their sum. */
-    if (child->most_used > outcome->usage.peak_memory)
+    if (child->most_used > child->outcome.usage.peak_memory)
         child->outcome.usage.peak_memory = child->most_used;
     release_slots(child);
     publish(local);
@@ -172,12 +181,16 @@ static Lack local_try_start(Executor *executor, Task *task) {
     if (!task->jumps)
         budget_set_waiting(&local->budget, !fits && !local->running);
     if (!fits) {
+        resume_make_room(&local->budget, task_memory(task));
         release_slots(&taker);
         return LACKS_MEMORY;
     }
     Child *child = ARENA_NEW(task->arena, Child);
     *child = taker;
     Command command = task_command(task);
+    /* A new holder keeps about as much as the task needs. */
+    bool has_room = task_memory(task) && resume_make_room(&local->budget, 0) >= task_memory(task);
+    child->has_helper = resume_wrap(task, has_room, &command);
     local->running = child;
     child->pid = loop_spawn(local->loop, task->arena, &command, on_ended, child);
     return LACKS_NOTHING;
@@ -189,8 +202,10 @@ static bool local_poll(Executor *executor, Result *result) {
     if (!child)
         return false;
     local->ended = child->next;
-    *result = (Result){child->task, RESULT_RAN, child->outcome,
-                       .evicted_at = child->evicted ? child->most_used : 0};
+    if (child->must_run_again)
+        child->task->requirements.resumable.kind = RESUME_NEVER;
+    *result = (Result){child->task, child->must_run_again ? RESULT_RETRY : RESULT_RAN,
+                       child->outcome, .evicted_at = child->evicted ? child->most_used : 0};
     return true;
 }
 

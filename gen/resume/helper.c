@@ -1,0 +1,74 @@
+#include "resume/helper.h"
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/holders.h"
+#include "os/process.h"
+#include "resume/attempt.h"
+#include "resume/sightings.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* Returns an obstacle, or NULL. */
+static const char *prepare(Attempt *attempt, const Way *way) {
+    Arena *arena = attempt->arena;
+    const ResumeOrder *order = attempt->order;
+    const char *obstacle = NULL;
+    attempt->family = way->family(arena, order, &obstacle);
+    if (obstacle)
+        return obstacle;
+    attempt->holders = holders_folder(arena);
+    folder_remove(order->folder);
+    if (!attempt->holders || !folder_create(order->folder, NULL))
+        return "no private folder";
+    if (file_read(arena, order->resumable.text, &attempt->text, NULL))
+        attempt->cuts = way->cut(arena, attempt->text);
+    attempt->facts = (ChoiceFacts){&attempt->cuts, .may_prepare = order->may_hold,
+                                   .is_forced = order->resumable.is_forced};
+    return attempt->cuts.list.len ? NULL : "no place to stop in the text";
+}
+
+static Outcome run_afresh(Arena *arena, const ResumeOrder *order) {
+    Command command = order->command;
+    command.dies_with_us = true;
+    resume_write_report(order, &(ResumeReport){0});
+    return process_run(arena, &command);
+}
+
+static int hand_over(const Outcome *outcome) {
+    file_write_all(STDOUT_FILENO, outcome->out);
+    file_write_all(STDERR_FILENO, outcome->err);
+    return outcome->status;
+}
+
+int resume_helper_main(Arena *arena, const char *order_path) {
+    ResumeOrder order;
+    prctl(PR_SET_NAME, "cubuild");
+    if (!resume_read_order(arena, order_path, &order))
+        return STATUS_FAILED;
+    const Way *way = order.resumable.kind == RESUME_HELD ? &HELD_FRONT_END : &PRECOMPILED_HEADER;
+    Attempt attempt = {arena, .order = &order};
+    Resumed resumed = {.obstacle = prepare(&attempt, way)};
+    Subject subject = {attempt.holders,      attempt.family, order.resumable.source,
+                       order.resumable.text, &attempt.cuts,  clock_wall()};
+    bool is_sighted = !resumed.obstacle;
+    if (is_sighted) {
+        attempt.facts.sightings = sightings_begin(arena, &subject);
+        resumed = way->run(&attempt);
+    }
+    Outcome outcome = resumed.obstacle ? run_afresh(arena, &order) : resumed.outcome;
+    bool has_printed = outcome.out.len || outcome.err.len;
+    /* A run that ended in an error says nothing of how long the next will take. */
+    if (is_sighted && !outcome.status)
+        sightings_end(&subject, outcome.usage.cpu + resumed.head_start,
+                      resumed.has_failed || (way->must_be_silent && has_printed));
+    folder_remove(order.folder);
+    Resumption resumption = {!resumed.obstacle, resumed.has_parsed ? 0 : resumed.head_start,
+                             resumed.obstacle};
+    resume_write_report(&order, &(ResumeReport){.is_final = true,
+                                                .cpu = resumed.cpu,
+                                                .peak_memory = outcome.usage.peak_memory,
+                                                .resumption = resumption});
+    return hand_over(&outcome);
+}
