@@ -5,7 +5,8 @@
 --
 -- FOLDER must be new or empty. NVCC names another toolkit's nvcc. Random edits take turns with the
 -- traps of traps.lua, until each of those has been set once. The names pick knobs, or traps as
--- trap:NAME. With traps alone, the test ends after the last of them.
+-- trap:NAME. With traps alone, the test ends after the last of them. CUBUILD_RESUME=always forces
+-- every stage that can to resume.
 package.path = arg[0]:gsub("edits%.lua$", "?.lua") .. ";" .. package.path
 local program = require("program")
 local traps = require("traps")
@@ -207,4 +208,5 @@ for step = 0, edits do
   end
 end
 print((shell(with_cache .. " cache stats")))
+shell(with_cache .. " cache stop")
 print(made .. " edits, no difference")

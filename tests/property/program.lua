@@ -84,6 +84,7 @@ program.knobs = {
   { name = "unused_macro", values = { "", "#define UNUSED 1", "#define UNUSED 2" } },
   { name = "position", values = { "0", "__LINE__", "__builtin_LINE()", "where()", "__COUNTER__" } },
   { name = "header_name", values = { "common.h", "renamed.h" } },
+  { name = "source_name", values = { "kernel.cu", "another_kernel.cu" } },
   { name = "shadow", values = { false, "11", "12" } },
   { name = "optional_header", values = { false, "21", "22" } },
   { name = "device_warning", rare = true, values = { "", "int idle;", "int unread = 1;" } },
@@ -248,7 +249,7 @@ function program.files(state)
   derived.bulk_code = state.bulk and fill(BULK) or ""
   local header = fill(HEADER)
   return {
-    ["kernel.cu"] = fill(SOURCE),
+    [state.source_name] = fill(SOURCE),
     ["second/common.h"] = state.header_name == "common.h" and header,
     ["second/renamed.h"] = state.header_name == "renamed.h" and header,
     ["second/tuning.h"] = "#define TUNING 10\n",
@@ -273,7 +274,7 @@ function program.arguments(state)
     (state.architectures:gsub("(%d+):", "-gencode=arch=compute_%1,code=")),
     -- With no external symbol, plain nvcc puts its process id into the object.
     state.linkage == "static" and "--frandom-seed=7" or "",
-    "kernel.cu",
+    state.source_name,
   }
   return table.concat(words, " ")
 end
