@@ -2,6 +2,7 @@
 
 #include "preload/library.h"
 #include "preload/placeholders.h"
+#include "preload/regions.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -37,6 +38,7 @@ static struct {
     int info, listener, signals;
     sigset_t tool_mask;
     int64_t head_start;
+    Regions regions;
     Compile compiles[MAX_COMPILES];
     int count;
 } holder;
@@ -174,6 +176,7 @@ static void become_compile(const int *fds, int input, off_t position, pid_t pare
             fchdir(fds[REQUEST_CWD]) == 0 && placeholders_fill(values));
     close(text);
     close(values);
+    regions_copy_now(&holder.regions);
     sigprocmask(SIG_SETMASK, &holder.tool_mask, NULL);
 }
 
@@ -262,7 +265,7 @@ static void settle(int input) {
     enum { EXPECTED_FDS = 4 }; /* the input, our two, and the one that lists them */
     require(count_above("/proc/self/task", 0, false) == 1 &&
             count_above("/proc/self/fd", HOLD_FOLDER_FD, false) == EXPECTED_FDS &&
-            placeholders_find());
+            regions_list(&holder.regions) && placeholders_find(&holder.regions));
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     holder.head_start = cpu_of(&usage);

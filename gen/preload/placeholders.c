@@ -2,8 +2,6 @@
 
 #include "preload/library.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,20 +27,11 @@ static bool find_in(char *at, const char *end) {
     return true;
 }
 
-/* A line of the map starts with "START-END MODE". */
-bool placeholders_find(void) {
-    FILE *map = fopen("/proc/self/maps", "re");
-    if (!map)
-        return false;
-    bool ok = true;
-    for (char line[8192]; ok && fgets(line, sizeof line, map);) {
-        char *rest;
-        uintptr_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-        if (strncmp(rest, " rw", 3) == 0)
-            ok = find_in((char *)start, (char *)end); /* NOLINT(performance-no-int-to-ptr) */
-    }
-    fclose(map);
-    return ok;
+bool placeholders_find(const Regions *regions) {
+    for (const Region *region = regions->items; region < regions->items + regions->len; region++)
+        if (!find_in(region->start, region->start + region->size))
+            return false;
+    return true;
 }
 
 /* A copy in freed memory, or on the stack, may have been written over since it was found. */

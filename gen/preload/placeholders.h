@@ -3,10 +3,9 @@
 #ifndef CUBUILD_PRELOAD_PLACEHOLDERS_H
 #define CUBUILD_PRELOAD_PLACEHOLDERS_H
 
-#include <stdbool.h>
+#include "preload/regions.h"
 
-/* Looks through this process's writable memory. */
-bool placeholders_find(void);
+bool placeholders_find(const Regions *regions);
 /* Overwrites those that were found with the values in this file. */
 bool placeholders_fill(int values_fd);
 

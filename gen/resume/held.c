@@ -63,10 +63,11 @@ static bool can_share(const Attempt *attempt, size_t beginning, const Disguise *
     return shared->fits && beginning <= attempt->cuts.in_headers;
 }
 
-/* The one that has come furthest. Among equals, one of the source's own has not stopped early. */
+/* The one that has come furthest, or one at no beginning. Among equals, one of the source's own has
+ * not stopped early. */
 static Target find_holder(const Attempt *attempt, const Disguise *own, const Disguise *shared) {
     Holders holders = holders_list(attempt->arena, attempt->holders);
-    Target best = {0};
+    Target best = {"", 0, own};
     VEC_EACH (holder, holders) {
         const char *dash = strchr(holder->name, '-');
         size_t beginning = dash ? strtoul(dash + 1, NULL, 10) : 0;
