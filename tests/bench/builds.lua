@@ -43,9 +43,10 @@ end
 ---@param player Player
 ---@param library string?
 local function warm_up(player, library)
+  local small = player.contender.bench.workload.small
   if not player.build or not library and not player.build.has.all then
     build_cold(player, library)
-  elseif not player.build.has.all and not player.build.has[library] then
+  elseif library and not player.build.has[library] and (not player.build.has.all or library == small) then
     player.contender:build(player.build, library)
   end
 end
@@ -86,7 +87,9 @@ local function build_matrix(bench)
   shell.copy(bench.workload.folder, tree)
   shell.run(runner:inside(tree, { bench.tools.cubuild, "matrix", "--build", "-n" }))
   local sample = tools.time(bench.tools, runner:inside(tree, { bench.tools.cubuild, "matrix", "--build" }))
+  sample.cpu, sample.memory = sample.machine_cpu, sample.machine_memory
   sample.note = runner:take_counts(tree)
+  runner:stop()
   local built = 0
   for folder in shell.run { "sh", "-c", "ls -d build/cells/*/", cwd = tree }:gmatch("[^\n]+") do
     workload.check(bench.workload, bench.tools, { tree = tree, folder = folder, arch = "", marks = {}, has = {} })
@@ -96,22 +99,34 @@ local function build_matrix(bench)
 end
 
 ---@param bench Bench
----@param case string
+---@param case Case
 ---@return (fun(player: Player): Sample)? nothing if the workload lacks the case
 local function measurer(bench, case)
   local work = bench.workload
-  local edit = work.edits[case]
+  local edit = work.edits[case.name]
   if edit then
-    local numbers = workload.fresh_numbers(edit)
+    local turns = {}
+    for turn = 1, 1 + (case.rehearsals or 0) do
+      turns[turn] = workload.fresh_numbers(edit)
+    end
     return function(player)
+      local sample, earlier = nil, ""
       warm_up(player, edit.library)
-      workload.edit(player.build.tree, edit, numbers, player.build.marks)
-      return player.contender:build(player.build, edit.library)
+      for _, numbers in ipairs(turns) do
+        earlier = sample and ("%safter one of %.3f s; "):format(earlier, sample.wall) or ""
+        workload.edit(player.build.tree, edit, numbers, player.build.marks)
+        sample = player.contender:build(player.build, edit.library)
+      end
+      sample.note = earlier .. sample.note
+      return sample
     end
   end
   return ({
     single = work.single and function(player)
       return build_cold(player, work.single)
+    end,
+    small = work.small and function(player)
+      return build_cold(player, work.small)
     end,
     cold = function(player)
       local sample = build_cold(player)
@@ -134,7 +149,7 @@ local function measurer(bench, case)
       player.build = player.contender:checkout(player.contender.name == "sccache" and "first" or "second")
       return player.contender:build(player.build)
     end,
-  })[case]
+  })[case.name]
 end
 
 ---@param bench Bench
@@ -150,7 +165,9 @@ local function play(bench, case, player, measure)
   end
   player.failed = not bench:take(case.name, name, function()
     local known = player.timed[same]
-    player.timed[case.name] = known and { wall = known.wall, cpu = known.cpu, note = "as " .. same } or measure(player)
+    player.timed[case.name] = known
+      and { wall = known.wall, cpu = known.cpu, memory = known.memory, note = "as " .. same }
+      or measure(player)
     return player.timed[case.name]
   end)
 end
@@ -163,7 +180,7 @@ function builds.cases(bench)
     players[i] = { contender = contender, timed = {} }
   end
   for _, case in ipairs(cases) do
-    local measure = measurer(bench, case.name)
+    local measure = measurer(bench, case)
     for _, player in ipairs(measure and players or {}) do
       play(bench, case, player, measure)
     end

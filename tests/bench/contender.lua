@@ -106,31 +106,37 @@ function Contender:checkout(name)
   return self:configure(tree, "build", self.bench.workload.arch)
 end
 
----sccache's server compiles, and is no child of the build.
----@return number
-function Contender:server_seconds()
-  if not self.server then
-    return 0
+---What cubuild's held front ends have, in bytes.
+---@return integer
+function Contender:held_memory()
+  local total = 0
+  local json = shell.run(self:inside(self.home, { self.bench.tools.cubuild, "cache", "stats", "--json" }))
+  for bytes in json:gmatch('"memory": (%d+)') do
+    total = total + tonumber(bytes)
   end
-  local stat, fields = shell.read(("/proc/%d/stat"):format(self.server)), {}
-  for field in assert(stat, "sccache's server has ended"):match(".*%) (.*)"):gmatch("%S+") do
-    fields[#fields + 1] = tonumber(field) or 0
-  end
-  return (fields[12] + fields[13] + fields[14] + fields[15]) / tonumber(shell.run { "getconf", "CLK_TCK" })
+  return total
+end
+
+---@return boolean
+function Contender:is_ours()
+  return self.name == "launcher" or self.name == "runner"
 end
 
 function Contender:stop()
+  if self:is_ours() then
+    shell.try(self:inside(self.home, { self.bench.tools.cubuild, "cache", "stop" }))
+  end
   if self.server then
     shell.try(self:inside(self.home, { self.bench.tools.sccache, "--stop-server" }))
     self.server = nil
   end
 end
 
----Empties the cache.
+---Empties the cache, and makes cubuild forget which texts it has seen.
 function Contender:reset()
   self:stop()
   local socket = self.home .. "/socket"
-  shell.remove(self.cache, socket)
+  shell.remove(self.cache, socket, self.home .. "/cubuild-" .. shell.run { "id", "-u" })
   if self.name == "sccache" then
     local server = self:inside(self.home, { self.bench.tools.sccache })
     server.env.SCCACHE_START_SERVER, server.env.SCCACHE_NO_DAEMON = "1", "1"
@@ -159,6 +165,7 @@ function Contender:take_counts(tree)
   elseif self.name ~= "ninja" then
     local text = shell.run(self:inside(tree, { found.cubuild, "cache", "stats" }))
     collect(text, "%((rung %d)%) +(%d+)")
+    collect(text, "Stages (resumed)[%a ]+(%d+)")
     shell.run(self:inside(tree, { found.cubuild, "cache", "stats", "--zero" }))
   end
   return table.concat(counts, ", ")
@@ -174,9 +181,10 @@ function Contender:build(build, library)
     local runner = { found.cubuild, "build", "-B", build.folder, "--arch", build.arch, target }
     return self:inside(build.tree, self.name == "runner" and runner or { found.ninja, "-C", build.folder, target })
   end
-  local before = self:server_seconds()
+  local held = self:is_ours() and self:held_memory() or 0
   local sample = tools.time(found, command(library))
-  sample.cpu = sample.cpu + self:server_seconds() - before
+  -- sccache's server and cubuild's held front ends compile, and are no children of the build.
+  sample.cpu, sample.memory = sample.machine_cpu, sample.machine_memory + held
   sample.note = self:take_counts(build.tree)
   if sample.output:find("no work to do", 1, true) or sample.output:find("nothing to do", 1, true) then
     error("stale result: nothing was built", 0)

@@ -22,9 +22,10 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
   --rounds N         how often each case runs (3)
   --minutes N        start no round that would end later than this
   --cases LIST       the cases to run (all). Each builds, untimed, only what it starts from.
-                       one source:    single,thrust,headers,lines,kernels,miss
-                       all sources:   cold,matrix,touch,checkout,comment,prototype,enumerator,
-                                      host,declaration,kernel
+                       one source:    single,thrust,headers,lines,more_lines,kernels,miss
+                       small sources: small,enumerator
+                       all sources:   cold,matrix,touch,checkout,comment,prototype,host,
+                                      declaration,kernel
                        a large tree:  generate,noop,tenfold (those two on ten times the sources)
   --once LIST        what only the first round runs: CASE, or CASE:CONTENDER
   --contenders LIST  some of %s; miss and the large tree have their own

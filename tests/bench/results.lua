@@ -100,7 +100,8 @@ local function build_table(pick, column, title)
   for _, case in ipairs(cases) do
     local row = { case.title }
     for _, name in ipairs { "ninja", "ccache", "sccache", "launcher", "runner" } do
-      row[#row + 1] = shown(median(pick(case.name, name, column)))
+      local value = median(pick(case.name, name, column))
+      row[#row + 1] = shown(value and column == "memory" and value / 1e6 or value)
     end
     rows[#rows + 1] = table.concat(row, "", 2) ~= "" and row or nil
   end
@@ -211,6 +212,7 @@ function results.tables(path)
   return ("%s. Medians of %d round%s%s.\n\n"):format(facts.tools, rounds, rounds == 1 and "" or "s", once)
     .. build_table(pick, "wall", "Seconds")
     .. build_table(pick, "cpu", "CPU seconds")
+    .. build_table(pick, "memory", "Peak MB")
     .. scale_table(pick, tonumber(facts.sources))
     .. target_table(pick, facts)
     .. table.concat(failures),

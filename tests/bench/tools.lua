@@ -106,6 +106,8 @@ end
 ---@field cpu number seconds, of every process
 ---@field own number CPU seconds of the first process alone
 ---@field memory integer bytes, of the largest process
+---@field machine_cpu number seconds that the whole machine was busy
+---@field machine_memory integer bytes by which all processes together grew, at most
 ---@field output string
 ---@field note string? what the cache did
 
@@ -126,8 +128,9 @@ function tools.time(self, ...)
   for i, command in ipairs { ... } do
     local text = shell.read(self.measure .. i)
       or error(("%s failed\n%s"):format(table.concat(command, " "), output:sub(-2000)), 0)
-    local wall, cpu, own, memory = text:match("(%S+) (%S+) (%S+) (%S+)")
+    local wall, cpu, own, memory, machine_cpu, machine_memory = text:match(("(%S+)%s"):rep(6))
     samples[i] = { wall = tonumber(wall), cpu = tonumber(cpu), own = tonumber(own), memory = tonumber(memory) }
+    samples[i].machine_cpu, samples[i].machine_memory = tonumber(machine_cpu), tonumber(machine_memory)
     samples[i].output = shell.read(self.measure .. i .. ".log")
   end
   return table.unpack(samples)

@@ -24,6 +24,7 @@ local workload = {}
 ---@field header string one that every CUDA source includes
 ---@field arch string the architectures, such as "sm_80,sm_90", unless --arch names others
 ---@field single string? the static library that the case "single" builds. Libraries go to lib/.
+---@field small string? the one that the case "small" builds, which need not be part of the output
 ---@field edits table<string, Edit> by the names in cases.lua
 ---@field miss string[] nvcc's flags and one source, with `arch`, a list, and `pairs` for each round (3)
 ---@field cells string[]? the architectures of each cell of the description's matrix

@@ -87,13 +87,13 @@ EOF
     run -0 "$SOURCE_DIR/tests/bench/run" --tables samples.tsv
     assert_contains "$output" "| Cold build, runner | best peer (ccache) | 0.938 | 1 | met |"
     assert_contains "$output" "| Cold build, runner | floor (40.0 s) | 1.125 | 1.1 | **missed** |"
-    assert_contains "$output" "header, launcher | best peer (sccache) | 0.500 |  | none |"
+    assert_contains "$output" "header, launcher | best peer (sccache) | 0.500 | 0.55 | met |"
     assert_contains "$output" "| Launcher miss, CPU | plain nvcc | 1.025 | 1.03 | met |"
 }
 
 @test "the benchmark names a wrong option, and its workload configures" {
     run -2 bench --cases cold,warm
-    assert_contains "$output" "'warm' is not one of single,cold,"
+    assert_contains "$output" "'warm' is not one of single,small,"
     run -2 bench --once matrix:make
     assert_contains "$output" "'make' is not one of ninja,"
     run -2 bench --arch 90

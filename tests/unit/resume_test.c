@@ -102,10 +102,8 @@ TEST(a_header_ends_only_where_gcc_can_store_its_state) {
 static const struct Row {
     const char *name;
     Sighting sightings[4];
-    size_t ready, more_witnesses;
-    bool lacks_room, is_forced;
-    size_t beginning;
-    bool is_own;
+    size_t ready, more_witnesses, beginning; /* `beginning` and `is_own` are the choice */
+    bool lacks_room, is_forced, is_own;
 } CHOICES[] = {
     {"a lone source runs afresh", .beginning = 0},
     {"a second source stops just short of what is shared", {OTHER(80)}, .beginning = 78},

@@ -20,7 +20,12 @@ foreach(name clamp gate matvec)
   add_library(${name} STATIC src/alone/${name}.cu)
   target_include_directories(${name} PUBLIC include)
 endforeach()
-set_target_properties(ops linked clamp gate matvec PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+file(GLOB small src/small/*.cu src/more/*.cu)
+add_library(small STATIC EXCLUDE_FROM_ALL ${small})
+target_include_directories(small PUBLIC include)
+
+set_target_properties(ops linked clamp gate matvec small PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_executable(check main.cpp)
 target_include_directories(check SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})

@@ -9,6 +9,9 @@ local clamp = library { name = "clamp", sources = "src/alone/clamp.cu" }
 local gate = library { name = "gate", sources = "src/alone/gate.cu" }
 local matvec = library { name = "matvec", sources = "src/alone/matvec.cu" }
 
+-- Twelve small sources, for the cases that are about such.
+library { name = "small", sources = { "src/small/*.cu", "src/more/*.cu" }, default = false }
+
 executable { name = "check", sources = "main.cpp", deps = { ops, linked, clamp, gate, matvec } }
 
 matrix { arch = { ampere = "sm_80", hopper = "sm_90", both = { "sm_80", "sm_90" } } }
