@@ -128,6 +128,27 @@ static void take_code(Nesting *nesting, Bytes code) {
     }
 }
 
+bool cuts_is_in_opening(const Marker *marker) {
+    return marker->file.data[1] == '<';
+}
+
+/* cudafe++ opens its output with some lines of its own, and says that they are in the source. */
+static Bytes with_neutral_opening(Arena *arena, Bytes text, Bytes source) {
+    Buf body = buf_new(arena);
+    Marker marker;
+    for (Bytes rest = text, line; bytes_next_line(&rest, &line); text = rest) {
+        bool is_marker = text_read_marker(line, &marker);
+        if (is_marker && bytes_eq(marker.file, source))
+            buf_puts(&body, CUTS_OPENING_MARKER);
+        else if (!is_marker || cuts_is_in_opening(&marker))
+            buf_add(&body, line.data, line.len);
+        else
+            break;
+    }
+    buf_add(&body, text.data, text.len);
+    return buf_bytes(&body);
+}
+
 /* A cut comes just before a marker that names its file, so the rest says where it is. A cut that
  * is in a declaration after all, as in `struct {} name;`, makes the header fail to compile. */
 Cuts cuts_for_header(Arena *arena, Bytes text) {
@@ -138,7 +159,8 @@ Cuts cuts_for_header(Arena *arena, Bytes text) {
     if (!text_next_line(&lines, &cuts.first_line, &in_raw_string) ||
         !text_read_marker(cuts.first_line, &source))
         return (Cuts){0};
-    cuts.body = lines.rest;
+    cuts.body = with_neutral_opening(arena, lines.rest, source.file);
+    lines = (TextLines){.rest = cuts.body};
     Nesting nesting = {0};
     const char *code = cuts.body.data; /* since the last directive */
     for (Bytes line; !nesting.is_stuck && text_next_line(&lines, &line, &in_raw_string);) {
@@ -149,10 +171,10 @@ Cuts cuts_for_header(Arena *arena, Bytes text) {
             take_code(&nesting, (Bytes){code, (size_t)(line.data - code)});
         code = line.data + line.len;
         if (!continues && text_read_marker(line, &marker)) {
-            if (is_between_declarations(&nesting))
-                cut_if_due(arena, &cuts,
-                           (Bytes){cuts.body.data, (size_t)(line.data - cuts.body.data)},
-                           (size_t)(line.data - text.data));
+            size_t size = (size_t)(line.data - cuts.body.data);
+            if (is_between_declarations(&nesting) && !cuts_is_in_opening(&marker))
+                cut_if_due(arena, &cuts, (Bytes){cuts.body.data, size},
+                           text.len - (cuts.body.len - size));
             cuts.in_headers = in_headers ? cuts.list.len : cuts.in_headers;
             in_headers &= !bytes_eq(marker.file, source.file);
         } else if (!continues) {

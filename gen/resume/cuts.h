@@ -4,6 +4,7 @@
 #define CUBUILD_RESUME_CUTS_H
 
 #include "base/digest.h"
+#include "deps/text.h"
 
 typedef struct {
     size_t size;   /* of the beginning */
@@ -26,5 +27,9 @@ typedef struct {
 Cuts cuts_for_front_end(Arena *arena, Bytes text);
 /* For a precompiled header, which must end between declarations. */
 Cuts cuts_for_header(Arena *arena, Bytes text);
+
+/* In that body, the generated lines before the first header are in no real file. */
+#define CUTS_OPENING_MARKER "# 1 \"<source>\"\n"
+bool cuts_is_in_opening(const Marker *marker);
 
 #endif

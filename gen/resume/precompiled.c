@@ -111,7 +111,7 @@ static const char *precompile(const Attempt *attempt, Cache *cache, Digest heade
     Digest key = key_at(attempt, headers, beginning);
     const char *draft = cache_draft(cache, arena, key), *obstacle = NULL;
     Buf text = buf_new(arena);
-    buf_puts(&text, "# 1 \"source\"\n");
+    buf_puts(&text, CUTS_OPENING_MARKER);
     buf_add(&text, attempt->cuts.body.data, beginning_of(attempt, beginning).len);
     Outcome outcome = {.status = STATUS_FAILED};
     if (file_write(source, buf_bytes(&text), NULL))
@@ -140,7 +140,7 @@ static void repeat_pragmas(Arena *arena, Bytes beginning, Buf *rest, Strs *flags
     for (Bytes line; text_next_line(&lines, &line, &in_raw_string);) {
         if (in_raw_string || *line.data != '#')
             continue;
-        is_opening &= !text_read_marker(line, &marker);
+        is_opening &= !text_read_marker(line, &marker) || cuts_is_in_opening(&marker);
         skipped += skipped ? str_starts(line.data, "#if") - str_starts(line.data, "#endif")
                            : str_starts(line.data, "#if 0\n");
         const char *words = skipped ? NULL : str_after(line.data, DIAGNOSTIC);

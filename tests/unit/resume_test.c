@@ -61,6 +61,17 @@ TEST(a_text_without_a_first_marker_has_no_cuts) {
     assert_int_equal(cuts_for_header(arena, bytes_of("")).list.len, 0);
 }
 
+TEST(the_opening_of_host_code_does_not_name_the_source) {
+    const char *text =
+        "# 1 \"$\"\n# 1 \"<built-in>\"\nint i;\n# 1 \"$\"\n# 1 \"h\"\n@# 2 \"$\"\n@# 3 \"h\"\n";
+    Bytes longer = text_of(str_replace(arena, text, "$", "longer_name.cu"));
+    Cuts a = cuts_for_header(arena, longer),
+         b = cuts_for_header(arena, text_of(str_replace(arena, text, "$", "b.cu")));
+    assert_int_equal(a.list.len, 2);
+    assert_int_equal(cuts_in_common(a, b), 1);
+    assert_true(str_starts(longer.data + a.list.items[0].rest, "# 2 \"longer_name.cu\""));
+}
+
 TEST(a_header_ends_only_where_gcc_can_store_its_state) {
     static const struct {
         const char *code;
@@ -193,6 +204,7 @@ int main(void) {
         ENTRY(a_line_number_or_a_system_flag_is_part_of_a_beginning),
         ENTRY(a_raw_string_keeps_what_looks_like_markers),
         ENTRY(a_text_without_a_first_marker_has_no_cuts),
+        ENTRY(the_opening_of_host_code_does_not_name_the_source),
         ENTRY(a_header_ends_only_where_gcc_can_store_its_state),
         ENTRY(a_shared_holder_sees_nothing_of_a_source),
         ENTRY(a_source_that_cannot_be_hidden_can_have_its_own_holder),
