@@ -5,11 +5,11 @@
 #include "cli/configure.h"
 #include "cli/prebuild.h"
 #include "cli/round.h"
+#include "os/holders.h"
 #include "os/lock.h"
 #include "os/process.h"
 
 #include <stdio.h>
-#include <sys/prctl.h>
 
 #define DEVICE_DEBUG "-G --device-debug"
 #define LINES DEVICE_DEBUG " -lineinfo --generate-line-info"
@@ -176,7 +176,6 @@ int cli_run(Arena *arena, const Options *options) {
         round_tell_program(options->round, run.argv);
     if (options->round || options->dry_run)
         return STATUS_OK;
-    /* The build made us adopt orphans, and exec would pass that on. */
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    holders_disown();
     return process_become(arena, run.argv);
 }

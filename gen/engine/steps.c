@@ -646,7 +646,8 @@ static void take_outcome(Step *step) {
     }
     step->messages =
         (Message){0, without_folder(with, outcome.out), without_folder(with, outcome.err)};
-    step->run.nanoseconds = outcome.usage.cpu + outcome.resumption.head_start;
+    step->run.nanoseconds =
+        outcome.resumption.fresh_time ? outcome.resumption.fresh_time : outcome.usage.cpu;
     step->state = STEP_DONE;
     step->facts.has_cache = has_cache(step->steps);
     step->is_doubted = ladder_doubts_run(stage, outcome.status, step->messages) ||

@@ -15,7 +15,7 @@ Family family_census(Arena *arena, int eldest);
 /* The process and those of its descendants that the census has, as they are now, each after its
  * parent. */
 Family family_of(Arena *arena, Family census, int pid);
-/* Sends SIGKILL to a child of ours and to its descendants. */
+/* Sends SIGKILL to a process and to its descendants. */
 void family_kill(int pid);
 
 #endif

@@ -6,13 +6,16 @@
 #include "os/scratch.h"
 #include "preload/library.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 const char *holders_folder(Arena *arena) {
@@ -75,19 +78,33 @@ Holders holders_list(Arena *arena, const char *folder) {
     return holders;
 }
 
-/* Without its files a holder leaves by itself, but only within a second. */
-static void end(const char *folder, const Holder *holder, int signal) {
+void holder_dismiss(const Holder *holder) {
+    if (holder->pid > 0)
+        kill(holder->pid, SIGTERM);
+}
+
+/* One that we cannot signal leaves within a second of losing its files. */
+void holder_kill(const char *folder, const Holder *holder) {
     remove_files(folder, holder->name);
     if (holder->pid > 0)
-        kill(holder->pid, signal);
+        kill(holder->pid, SIGKILL);
 }
 
-void holder_dismiss(const char *folder, const Holder *holder) {
-    end(folder, holder, SIGTERM);
-}
-
-void holder_kill(const char *folder, const Holder *holder) {
-    end(folder, holder, SIGKILL);
+void holders_disown(void) {
+    Arena *arena = arena_new();
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    Holders holders = holders_list(arena, holders_folder(arena));
+    VEC_EACH (holder, holders) {
+        Family alone = family_of(arena, (Family){0}, holder->pid);
+        if (alone.len && alone.items[0].parent == getpid()) {
+            kill(holder->pid, SIGUSR1);
+            kill(holder->pid, SIGCONT);
+            TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
+        }
+    }
+    while (waitpid(-1, NULL, WNOHANG) > 0) {
+    }
+    arena_free(arena);
 }
 
 int holder_connect(const char *folder, const char *name) {

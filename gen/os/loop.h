@@ -40,7 +40,7 @@ typedef struct {
 /* Whether a pool let a command go on from where its headers end. */
 typedef struct {
     bool resumed;
-    int64_t head_start;   /* the CPU time that it was spared, as far as that is known */
+    int64_t fresh_time;   /* the CPU time of the tool alone, with what a holder had done; or 0 */
     const char *obstacle; /* why one that could have been resumed ran afresh, or NULL */
 } Resumption;
 

@@ -52,6 +52,7 @@ typedef struct {
     const char *source_options; /* the options whose values differ between sources */
     const char *variables;      /* those that it reads, besides the command's own */
     const char *rejection;      /* what it prints when it has found errors in the code */
+    const char *breakdown;      /* what it prints as well if the cause may lie elsewhere */
     const char *obstacle;       /* for the statistics: why the kind is RESUME_NEVER, or NULL */
 } Resumable;
 

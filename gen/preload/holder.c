@@ -33,7 +33,8 @@ typedef struct {
 
 static struct {
     const char *label;
-    char socket_path[PATH_MAX], info_path[PATH_MAX];
+    char socket_path[PATH_MAX], info_path[PATH_MAX], tool_path[PATH_MAX];
+    char oom_score[16];
     struct stat tool;
     int info, listener, signals;
     sigset_t tool_mask;
@@ -43,13 +44,15 @@ static struct {
     int count;
 } holder;
 
-static void withdraw(void) {
+/* If our files were removed, their names may be another holder's by now. */
+static void remove_own(const char *path) {
     struct stat info;
-    /* If the files were removed, their names may be another holder's by now. */
-    if (holder.listener >= 0 && fstat(holder.info, &info) == 0 && info.st_nlink) {
-        unlink(holder.socket_path);
-        unlink(holder.info_path);
-    }
+    if (fstat(holder.info, &info) == 0 && info.st_nlink)
+        unlink(path);
+}
+
+static void stop_listening(void) {
+    remove_own(holder.socket_path);
     close(holder.listener);
     holder.listener = -1;
 }
@@ -76,8 +79,13 @@ static int count_above(const char *path, int last, bool closes) {
     return count;
 }
 
-static const char *tool_path(void) {
-    return (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+/* By the name that it was started under, so that a link which now leads elsewhere is a change. */
+static void note_tool(void) {
+    const char *path = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    char folder[PATH_MAX] = "";
+    require(*path == '/' || getcwd(folder, sizeof folder));
+    require(snprintf(holder.tool_path, PATH_MAX, "%s/%s", folder, path) < PATH_MAX &&
+            stat(holder.tool_path, &holder.tool) == 0);
 }
 
 /* The address goes through a descriptor, since the folder's path may be too long for it. */
@@ -102,7 +110,8 @@ void holder_open(const char *socket_path, const char *label) {
     snprintf(holder.socket_path, sizeof holder.socket_path, "%s", socket_path);
     snprintf(holder.info_path, sizeof holder.info_path, "%s" HOLD_INFO_SUFFIX, socket_path);
     holder.info = open(holder.info_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    require(holder.info >= 0 && stat(tool_path(), &holder.tool) == 0);
+    require(holder.info >= 0);
+    note_tool();
     struct stat info;
     if (fcntl(holder.info, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 ||
         fstat(holder.info, &info) != 0 || !info.st_nlink)
@@ -130,8 +139,18 @@ static bool should_leave(void) {
     struct stat info, tool;
     return fstat(holder.info, &info) != 0 || !info.st_nlink ||
            (!holder.count && llabs(time(NULL) - info.st_mtime) > HOLD_IDLE_SECONDS) ||
-           stat(tool_path(), &tool) != 0 || tool.st_ino != holder.tool.st_ino ||
+           stat(holder.tool_path, &tool) != 0 || tool.st_ino != holder.tool.st_ino ||
            tool.st_ctime != holder.tool.st_ctime || is_memory_short();
+}
+
+/* The higher it is, the sooner the kernel kills us for memory. `before` may be NULL. */
+static void set_oom_score(const char *score, char *before, size_t size) {
+    int fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (!before || read(fd, before, size - 1) > 0)
+        dprintf(fd, "%s", score);
+    close(fd);
 }
 
 /* One compile. */
@@ -176,6 +195,7 @@ static void become_compile(const int *fds, int input, off_t position, pid_t pare
             fchdir(fds[REQUEST_CWD]) == 0 && placeholders_fill(values));
     close(text);
     close(values);
+    set_oom_score(holder.oom_score, NULL, 0);
     regions_copy_now(&holder.regions);
     sigprocmask(SIG_SETMASK, &holder.tool_mask, NULL);
 }
@@ -198,11 +218,11 @@ static bool receive_request(int fd, int *fds) {
 }
 
 /* Handles a request or a hang-up. Returns true in the child that is to compile. */
-static bool hear(Compile *compile, int input, off_t position) {
+static bool hear(Compile *compile, bool has_hung_up, int input, off_t position) {
     int fds[REQUEST_FDS];
     if (compile->pid) {
         kill(compile->pid, SIGKILL);
-    } else if (receive_request(compile->fd, fds)) {
+    } else if (!has_hung_up && receive_request(compile->fd, fds)) {
         pid_t parent = getpid(), pid = fork();
         if (!pid)
             become_compile(fds, input, position, parent);
@@ -252,14 +272,6 @@ static void accept_client(void) {
 
 /* Stopping, and serving. */
 
-static void prefer_to_be_killed(void) {
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    dprintf(fd, "1000");
-    close(fd);
-}
-
 /* A child would lack other threads, and would share the position in any other open file. */
 static void settle(int input) {
     enum { EXPECTED_FDS = 4 }; /* the input, our two, and the one that lists them */
@@ -276,17 +288,30 @@ static void settle(int input) {
     sigemptyset(&caught);
     sigaddset(&caught, SIGCHLD);
     sigaddset(&caught, SIGTERM);
+    sigaddset(&caught, SIGUSR1);
     sigprocmask(SIG_BLOCK, &caught, &holder.tool_mask);
     holder.signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
     require(holder.signals >= 0 && dprintf(holder.info, "%s", holder.label) > 0);
-    prefer_to_be_killed();
+    set_oom_score("1000", holder.oom_score, sizeof holder.oom_score);
     prctl(PR_SET_PDEATHSIG, 0);
 }
 
-static bool was_asked_to_leave(void) {
+/* The child becomes the holder, and is an orphan. Compiles could not follow it. */
+static void leave_parent(void) {
+    require(!holder.count);
+    if (fork())
+        _exit(EXIT_SUCCESS);
+    require(fcntl(holder.info, F_SETLKW, &(struct flock){.l_type = F_WRLCK}) == 0);
+}
+
+/* Returns whether we were asked to leave. */
+static bool take_signals(void) {
     bool asked = false;
-    for (struct signalfd_siginfo info; read(holder.signals, &info, sizeof info) == sizeof info;)
+    for (struct signalfd_siginfo info; read(holder.signals, &info, sizeof info) == sizeof info;) {
         asked |= info.ssi_signo == SIGTERM;
+        if (info.ssi_signo == SIGUSR1)
+            leave_parent();
+    }
     return asked;
 }
 
@@ -301,13 +326,16 @@ void holder_serve(int input) {
             polls[2 + i] = (struct pollfd){holder.compiles[i].fd, POLLIN, 0};
         poll(polls, 2 + (nfds_t)holder.count, CHECK_MILLISECONDS);
         for (int i = 0; i < holder.count; i++)
-            if (polls[2 + i].revents && hear(&holder.compiles[i], input, position))
+            if (polls[2 + i].revents &&
+                hear(&holder.compiles[i], polls[2 + i].revents & POLLHUP, input, position))
                 return;
         if (polls[1].revents)
             accept_client();
-        if (was_asked_to_leave() || (holder.listener >= 0 && should_leave()))
-            withdraw();
+        bool was_asked = take_signals();
         reap();
+        if (holder.listener >= 0 && (was_asked || should_leave()))
+            stop_listening();
     }
+    remove_own(holder.info_path);
     _exit(EXIT_SUCCESS);
 }

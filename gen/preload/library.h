@@ -9,7 +9,8 @@
 
 /* Makes the program a holder. Holds the path of its socket. The holder also locks the file of that
  * name with HOLD_INFO_SUFFIX, for as long as it lives. Once it has stopped parsing, it writes its
- * label there, and from then on the file's mtime is its last use. */
+ * label there, and from then on the file's mtime is its last use. It then leaves on SIGTERM, and on
+ * SIGUSR1 goes on as an orphan. */
 #define HOLD_VARIABLE "CUBUILD_HOLD"
 #define HOLD_LABEL_VARIABLE "CUBUILD_HOLD_LABEL"
 #define HOLD_INFO_SUFFIX ".info"

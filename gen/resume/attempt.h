@@ -21,7 +21,6 @@ typedef struct {
     Outcome outcome;      /* without an obstacle */
     int64_t cpu;          /* of processes that we did not wait for, whatever came of them */
     int64_t head_start; /* the CPU time that a fresh run would have needed besides the outcome's */
-    bool has_parsed;    /* this attempt parsed the beginning itself */
 } Resumed;
 
 typedef struct {

@@ -18,17 +18,24 @@ static bool counts(const Sighting *sighting) {
     return sighting->shared && (sighting->nanoseconds || !sighting->is_own);
 }
 
+/* The source's own runs decide, and otherwise the majority of the others. A failure is tried again
+ * once it is no longer among the sightings. */
 static bool is_hopeless(const ChoiceFacts *facts) {
-    size_t ended = 0, failed = 0;
+    size_t printed = 0, silent = 0, failed = 0, resumed = 0;
+    bool was_silent = false;
     VEC_EACH (sighting, facts->sightings) {
         if (!sighting->shared || !sighting->nanoseconds)
             continue;
-        if (sighting->is_own)
+        if (sighting->is_own && sighting->has_printed && !was_silent)
+            return true;
+        if (sighting->is_own && (sighting->was_resumed || sighting->has_failed))
             return sighting->has_failed;
-        ended++;
+        was_silent |= sighting->is_own;
+        *(sighting->has_printed ? &printed : &silent) += 1;
         failed += sighting->has_failed;
+        resumed += sighting->was_resumed;
     }
-    return failed >= 2 && 2 * failed > ended;
+    return (!was_silent && printed >= 2 && printed > silent) || (failed >= 2 && failed > resumed);
 }
 
 static bool pays(const ChoiceFacts *facts, const Sighting *sighting, size_t gain) {

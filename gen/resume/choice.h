@@ -7,9 +7,11 @@
 /* A recent run of the same tool with the same options. Here and below, a beginning is given as the
  * number of cuts that it reaches, so 0 is none. */
 typedef struct {
-    size_t shared;       /* the beginning that its text has in common with ours */
-    bool is_own;         /* it was of the same source */
-    bool has_failed;     /* resuming it went wrong, or would have */
+    size_t shared;    /* the beginning that its text has in common with ours */
+    bool is_own;      /* it was of the same source */
+    bool has_printed; /* messages of a kind that rules out resuming */
+    bool was_resumed;
+    bool has_failed;     /* resuming it went wrong in a way that is likely to recur */
     int64_t nanoseconds; /* that it would have taken afresh; 0 if it has not ended */
 } Sighting;
 typedef VEC(Sighting) Sightings;

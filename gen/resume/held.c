@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "os/child.h"
 #include "os/clock.h"
+#include "os/family.h"
 #include "os/file.h"
 #include "os/holders.h"
 #include "os/preload.h"
@@ -14,6 +15,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,6 +25,7 @@
 #include <unistd.h>
 
 #define START_TIMEOUT (5 * SECOND)
+enum { REPLY_SECONDS = 5 };
 
 /* A holder that exists, or that we may start. */
 typedef struct {
@@ -155,8 +158,22 @@ static bool send_request(int connection, const int *fds) {
     return sendmsg(connection, &message, MSG_NOSIGNAL) == 1;
 }
 
-static bool receive_reply(int connection, HoldReply *reply) {
-    return TEMP_FAILURE_RETRY(recv(connection, reply, sizeof *reply, 0)) == sizeof *reply;
+/* Whether the holder owes us a reply: it has stopped parsing, or the compile `pid` has ended. */
+static bool is_reply_due(const Attempt *attempt, const Target *target, int pid) {
+    Arena *arena = arena_new();
+    const char *info = str_format(arena, "%s/%s" HOLD_INFO_SUFFIX, attempt->holders, target->name);
+    bool is_due = pid ? !family_of(arena, (Family){0}, pid).len : file_info(info).size > 0;
+    arena_free(arena);
+    return is_due;
+}
+
+/* `pid` is that of the last reply, or 0. A holder that someone has stopped would never answer. */
+static bool receive_reply(const Attempt *attempt, const Target *target, int connection, int pid,
+                          HoldReply *reply) {
+    for (int overdue = 0; overdue < REPLY_SECONDS; overdue += is_reply_due(attempt, target, pid))
+        if (poll(&(struct pollfd){connection, POLLIN, 0}, 1, 1000) > 0)
+            return recv(connection, reply, sizeof *reply, 0) == sizeof *reply;
+    return false;
 }
 
 static Bytes content_of(Arena *arena, int fd) {
@@ -179,9 +196,10 @@ static bool outputs_show_disguise(const Disguise *disguise) {
 /* A failure counts only if the tool says that it has found errors in the code. */
 static void judge(const Attempt *attempt, const Target *target, Resumed *resumed) {
     const Outcome *outcome = &resumed->outcome;
-    const char *rejection = attempt->order->resumable.rejection;
-    if (outcome->status &&
-        (!rejection || !bytes_contain(outcome->err, rejection) || outcome_lacked_memory(outcome)))
+    const Resumable *tool = &attempt->order->resumable;
+    bool is_rejection = tool->rejection && bytes_contain(outcome->err, tool->rejection) &&
+                        !(tool->breakdown && bytes_contain(outcome->err, tool->breakdown));
+    if (outcome->status && !is_rejection)
         resumed->obstacle = "a resumed tool failed";
     else if (disguise_shows(outcome->out) || disguise_shows(outcome->err) ||
              outputs_show_disguise(target->disguise))
@@ -200,12 +218,16 @@ static Resumed compile(const Attempt *attempt, const Target *target, int connect
     if (fds[REQUEST_FOLDER] < 0)
         return (Resumed){.obstacle = "a file could not be written"};
     HoldReply reply;
-    if (!send_request(connection, fds) || !receive_reply(connection, &reply))
+    if (!send_request(connection, fds) || !receive_reply(attempt, target, connection, 0, &reply)) {
+        /* A holder that wakes up later must find that the request is withdrawn. */
+        close(connection);
         return (Resumed){.obstacle = "the holder had gone"};
+    }
     resume_write_report(attempt->order, &(ResumeReport){.pid = reply.pid});
-    if (!receive_reply(connection, &reply)) {
+    int pid = reply.pid;
+    if (!receive_reply(attempt, target, connection, pid, &reply)) {
         /* The compile dies with its holder. It must be gone before its files are written again. */
-        process_await_end(reply.pid, START_TIMEOUT);
+        process_await_end(pid, START_TIMEOUT);
         return (Resumed){.obstacle = "the holder had gone"};
     }
     if (!WIFEXITED(reply.wait_status))
@@ -226,12 +248,12 @@ static Resumed compile_with_new_holder(const Attempt *attempt, const Target *tar
                          ? await_holder(attempt, target, &holder)
                          : -1;
     Resumed resumed = {.obstacle = "the holder did not start", .has_failed = true};
+    resume_write_report(attempt->order, &(ResumeReport){.pid = holder.pid});
     if (connection >= 0)
         resumed = compile(attempt, target, connection);
     else
         child_kill(&holder);
-    resumed.has_parsed = !child_reap(&holder);
-    resumed.cpu += resumed.has_parsed ? resumed.head_start : 0;
+    resumed.cpu += child_reap(&holder) ? 0 : resumed.head_start;
     /* One that ended by itself could not be held, unlike one that was killed. */
     resumed.has_failed |=
         resumed.obstacle && !holder.pid && !holder.signal && holder.status != HOLD_STATUS_TAKEN;

@@ -1,5 +1,6 @@
 #include "resume/helper.h"
 
+#include "base/path.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/holders.h"
@@ -8,7 +9,16 @@
 #include "resume/sightings.h"
 
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+/* An attempt writes the text twice more, and must not starve the stages that run beside it. */
+static bool has_disk_space(Arena *arena, const char *text) {
+    enum { TEXTS_OF_ROOM = 64 };
+    struct statvfs disk;
+    return statvfs(path_dir(arena, text), &disk) != 0 || !disk.f_blocks ||
+           disk.f_bavail * disk.f_frsize / TEXTS_OF_ROOM > file_info(text).size;
+}
 
 /* Returns an obstacle, or NULL. */
 static const char *prepare(Attempt *attempt, const Way *way) {
@@ -18,6 +28,8 @@ static const char *prepare(Attempt *attempt, const Way *way) {
     attempt->family = way->family(arena, order, &obstacle);
     if (obstacle)
         return obstacle;
+    if (!has_disk_space(arena, order->resumable.text))
+        return "the temporary folder is nearly full";
     attempt->holders = holders_folder(arena);
     folder_remove(order->folder);
     if (!attempt->holders || !folder_create(order->folder, NULL))
@@ -29,11 +41,10 @@ static const char *prepare(Attempt *attempt, const Way *way) {
     return attempt->cuts.list.len ? NULL : "no place to stop in the text";
 }
 
+/* The attempt's files may have taken the room that the tool needs. */
 static Outcome run_afresh(Arena *arena, const ResumeOrder *order) {
-    Command command = order->command;
-    command.dies_with_us = true;
-    resume_write_report(order, &(ResumeReport){0});
-    return process_run(arena, &command);
+    folder_remove(order->folder);
+    return resume_run_tool(arena, order, &order->command);
 }
 
 static int hand_over(const Outcome *outcome) {
@@ -58,14 +69,14 @@ int resume_helper_main(Arena *arena, const char *order_path) {
         resumed = way->run(&attempt);
     }
     Outcome outcome = resumed.obstacle ? run_afresh(arena, &order) : resumed.outcome;
-    bool has_printed = outcome.out.len || outcome.err.len;
+    Sighting ending = {.nanoseconds = outcome.usage.cpu + resumed.head_start,
+                       .has_printed = way->must_be_silent && (outcome.out.len || outcome.err.len),
+                       .was_resumed = !resumed.obstacle};
+    ending.has_failed = resumed.has_failed && !ending.has_printed;
     /* A run that ended in an error says nothing of how long the next will take. */
     if (is_sighted && !outcome.status)
-        sightings_end(&subject, outcome.usage.cpu + resumed.head_start,
-                      resumed.has_failed || (way->must_be_silent && has_printed));
-    folder_remove(order.folder);
-    Resumption resumption = {!resumed.obstacle, resumed.has_parsed ? 0 : resumed.head_start,
-                             resumed.obstacle};
+        sightings_end(&subject, ending);
+    Resumption resumption = {ending.was_resumed, ending.nanoseconds, resumed.obstacle};
     resume_write_report(&order, &(ResumeReport){.is_final = true,
                                                 .cpu = resumed.cpu,
                                                 .peak_memory = outcome.usage.peak_memory,

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define KEY_VERSION "precompiled header 1"
+#define NO_ROOM "no room for a precompiled header in the cache"
 #define DIAGNOSTIC "#pragma GCC diagnostic "
 /* Making one costs about two compiles of its text, so it waits until that much has been lost. */
 enum { WITNESSES = 2 };
@@ -85,12 +86,11 @@ static Digest checksum_of(const char *path) {
 /* `words` ends with NULL. */
 static Outcome run_compiler(const Attempt *attempt, Strs flags, const char *const *words) {
     Arena *arena = attempt->arena;
-    Command command = {options_of(arena, attempt->order), .env = attempt->order->command.env,
-                       .dies_with_us = true};
+    Command command = {options_of(arena, attempt->order), .env = attempt->order->command.env};
     strs_append(arena, &command.argv, flags);
     for (; *words; words++)
         VEC_PUSH(arena, &command.argv, *words);
-    return process_run(arena, &command);
+    return resume_run_tool(arena, attempt->order, &command);
 }
 
 #define RUN(attempt, flags, ...) run_compiler(attempt, flags, (const char *[]){__VA_ARGS__, NULL})
@@ -103,13 +103,24 @@ static Bytes beginning_of(const Attempt *attempt, size_t beginning) {
     return (Bytes){attempt->cuts.body.data, attempt->cuts.list.items[beginning - 1].size};
 }
 
+static const char *path_of_descriptor(Arena *arena, int fd) {
+    char id[16] = "";
+    /* Unlike getpid, this gives our id as the mounted /proc knows it. */
+    return readlink("/proc/self", id, sizeof id - 1) > 0
+               ? str_format(arena, "/proc/%s/fd/%d", id, fd)
+               : "";
+}
+
 /* Returns an obstacle, or NULL. */
 static const char *precompile(const Attempt *attempt, Cache *cache, Digest headers,
                               size_t beginning) {
     Arena *arena = attempt->arena;
     const char *source = path_join(arena, attempt->order->folder, "beginning.h");
     Digest key = key_at(attempt, headers, beginning);
-    const char *draft = cache_draft(cache, arena, key), *obstacle = NULL;
+    int fd = cache_open_draft(cache);
+    if (fd < 0)
+        return NO_ROOM;
+    const char *draft = path_of_descriptor(arena, fd);
     Buf text = buf_new(arena);
     buf_puts(&text, CUTS_OPENING_MARKER);
     buf_add(&text, attempt->cuts.body.data, beginning_of(attempt, beginning).len);
@@ -119,14 +130,12 @@ static const char *precompile(const Attempt *attempt, Cache *cache, Digest heade
     Buf checksum = buf_new(arena);
     put_digest(&checksum, checksum_of(draft));
     if (!is_clean(&outcome) || !digest_eq(headers, digest_of_headers(attempt->order)))
-        obstacle = "the headers could not be precompiled without a message";
-    else if (!cache_put_file(cache, key, draft))
-        obstacle = "no room for a precompiled header in the cache";
-    else
-        cache_put(cache, checksum_key(key), buf_bytes(&checksum));
-    unlink(draft);
+        return "the headers could not be precompiled without a message";
+    /* A reader removes a header that lacks its checksum. */
+    cache_put(cache, checksum_key(key), buf_bytes(&checksum));
+    bool is_kept = cache_put_file(cache, key, fd);
     cache_flush(cache);
-    return obstacle;
+    return is_kept ? NULL : NO_ROOM;
 }
 
 /* gcc does not store diagnostic pragmas in the header, so the rest repeats them. Those that the
@@ -169,7 +178,7 @@ static Resumed compile_rest(const Attempt *attempt, Cache *cache, Digest key, si
     Arena *arena = attempt->arena;
     const ResumeOrder *order = attempt->order;
     int fd = cache_open_file(cache, key);
-    const char *file = str_format(arena, "/proc/%d/fd/%d", (int)getpid(), fd);
+    const char *file = path_of_descriptor(arena, fd);
     Reader stored = cache_get(cache, arena, checksum_key(key));
     if (fd < 0 || !digest_eq(get_digest(&stored), checksum_of(file)) || stored.failed) {
         cache_remove(cache, key);

@@ -24,13 +24,15 @@ static const char *folder_of(Arena *arena, const Subject *subject) {
 }
 
 /* A reader that meets a half-written file passes over it. */
-static void record(const Subject *subject, int64_t nanoseconds, bool has_failed) {
+static void record(const Subject *subject, Sighting ending) {
     Arena *arena = arena_new();
     Buf buf = buf_new(arena);
     put_str(&buf, subject->text);
     put_str(&buf, subject->source);
-    put_number(&buf, (uint64_t)nanoseconds);
-    put_number(&buf, has_failed);
+    put_number(&buf, (uint64_t)ending.nanoseconds);
+    put_number(&buf, ending.has_printed);
+    put_number(&buf, ending.was_resumed);
+    put_number(&buf, ending.has_failed);
     VEC_EACH (cut, subject->cuts->list)
         put_word(&buf, cut->digest.low);
     mkdir(folder_of(arena, subject), 0700);
@@ -49,6 +51,8 @@ static bool load(Arena *arena, const char *path, const Subject *subject, Sightin
         return false;
     *sighting = (Sighting){.is_own = str_eq(get_str(&reader), subject->source)};
     sighting->nanoseconds = (int64_t)get_number(&reader);
+    sighting->has_printed = get_number(&reader);
+    sighting->was_resumed = get_number(&reader);
     sighting->has_failed = get_number(&reader);
     while (sighting->shared < subject->cuts->list.len && reader.rest.len &&
            get_word(&reader) == subject->cuts->list.items[sighting->shared].digest.low)
@@ -71,10 +75,11 @@ Sightings sightings_begin(Arena *arena, const Subject *subject) {
         else if (is_ours && load(arena, path, subject, &sighting))
             VEC_PUSH(arena, &sightings, sighting);
     }
-    record(subject, 0, false);
+    record(subject, (Sighting){0});
     return sightings;
 }
 
-void sightings_end(const Subject *subject, int64_t nanoseconds, bool has_failed) {
-    record(subject, nanoseconds > 0 ? nanoseconds : 1, has_failed);
+void sightings_end(const Subject *subject, Sighting ending) {
+    ending.nanoseconds += !ending.nanoseconds;
+    record(subject, ending);
 }

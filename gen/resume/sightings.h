@@ -17,6 +17,7 @@ typedef struct {
 
 /* Returns the family's runs in other jobs, and records that this one has begun. */
 Sightings sightings_begin(Arena *arena, const Subject *subject);
-void sightings_end(const Subject *subject, int64_t nanoseconds, bool has_failed);
+/* `ending` needs neither `shared` nor `is_own`. */
+void sightings_end(const Subject *subject, Sighting ending);
 
 #endif

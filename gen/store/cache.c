@@ -12,7 +12,6 @@
 #include "os/trust.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -120,19 +119,20 @@ void cache_put(Cache *cache, Digest key, Bytes body) {
         cache_flush(cache);
 }
 
-const char *cache_draft(const Cache *cache, Arena *arena, Digest key) {
-    const char *path = entry_path(cache, arena, key);
-    folder_create_for(path, NULL);
-    return file_draft_in(arena, path_dir(arena, path));
+int cache_open_draft(const Cache *cache) {
+    folder_create(cache->dir, NULL);
+    return open(cache->dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
 }
 
-bool cache_put_file(Cache *cache, Digest key, const char *draft) {
+bool cache_put_file(Cache *cache, Digest key, int draft) {
     Arena *arena = arena_new();
     const char *path = entry_path(cache, arena, key);
-    uint64_t size = file_info(draft).size, replaced = file_info(path).size;
-    bool ok = size <= cache->limit / 4 && rename(draft, path) == 0;
+    const char *link = str_format(arena, "/proc/self/fd/%d", draft);
+    uint64_t size = file_info(link).size;
+    bool ok = size <= cache->limit / 4 && folder_create_for(path, NULL) &&
+              linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
     if (ok)
-        cache->unsaved.size += (int64_t)size - (int64_t)replaced;
+        cache->unsaved.size += (int64_t)size;
     arena_free(arena);
     return ok;
 }

@@ -29,10 +29,10 @@ bool cache_has(const Cache *cache, Digest key);
 /* Files that a tool must read as they are. They count in the size and are trimmed like entries, but
  * have no checksum and never travel. */
 
-/* A path to write one at, which is on the cache's file system. */
-const char *cache_draft(const Cache *cache, Arena *arena, Digest key);
-/* Moves a draft into place. False if it would take over a quarter of the cache. */
-bool cache_put_file(Cache *cache, Digest key, const char *draft);
+/* A descriptor to write one to, or -1. The file has no name, so a killed writer leaves nothing. */
+int cache_open_draft(const Cache *cache);
+/* False if it would take over a quarter of the cache. */
+bool cache_put_file(Cache *cache, Digest key, int draft);
 /* A descriptor, or -1. */
 int cache_open_file(const Cache *cache, Digest key);
 void cache_remove(Cache *cache, Digest key);

@@ -55,7 +55,7 @@ write_slow_source() {
     find "$top/" -mindepth 1 -maxdepth 1 ! -name bin -exec ln -s {} toolkit/ \;
     find "$top/bin/" -mindepth 1 -maxdepth 1 ! -name nvcc ! -name cudafe++ -exec ln -s {} toolkit/bin/ \;
     cp "$top"/bin/{nvcc,cudafe++} toolkit/bin
-    "$CUBUILD" "$PWD/toolkit/bin/nvcc" -std=c++14 -c "${ONE[@]}" b.cu -o b.o
+    "$CUBUILD" toolkit/bin/nvcc -std=c++14 -c "${ONE[@]}" b.cu -o b.o
     pid=$(stats '.held[] | select(.label | startswith("cudafe")).pid')
     assert_equal "$(readlink "/proc/$pid/exe")" "$PWD/toolkit/bin/cudafe++"
     touch toolkit/bin/cudafe++
@@ -73,6 +73,26 @@ write_slow_source() {
     has_no_holders
     CUBUILD_RESUME=maybe run -2 compile a
     assert_contains "$output" "CUBUILD_RESUME is 'maybe'"
+}
+
+@test "a program that cubuild runs has no holder for a child, and the holders live on" {
+    write app.cu <<'EOF'
+#include <sys/wait.h>
+int main() { return waitpid(-1, nullptr, WNOHANG) != -1; }
+EOF
+    write cubuild.lua <<<'executable { name = "app", sources = "app.cu", arch = "sm_80", std = "c++14" }'
+    "$CUBUILD" run app
+    held=$(holders | sort)
+    assert_equal "$(wc -l <<<"$held")" 2
+    echo 'int more;' >>app.cu
+    resumes 3 "$CUBUILD" run app
+    assert_equal "$(holders | sort)" "$held"
+}
+
+@test "a build does not wait for a holder that has been stopped" {
+    compile a
+    kill -STOP "$(holders | head -n 1)"
+    resumes 2 like_nvcc -c b.cu "${ONE[@]}"
 }
 
 @test "holders give way when memory is short" {
@@ -127,12 +147,14 @@ write_slow_source() {
     assert_equal "$(own_processes)" ""
 }
 
-@test "a full disk under the cache and the holders' folder gives a right build" {
+@test "a full disk under the cache and the holders' folder, and a nearly full TMPDIR, give a right build" {
     unshare -rm true 2>/dev/null || skip "needs a mount namespace"
-    mkdir small
+    mkdir small tight
     for size in 64k 4m; do
         # shellcheck disable=SC2016
         unshare -rm bash -ec 'mount -t tmpfs -o size=$1 none small
+            [ $1 = 64k ] || mount -t tmpfs -o size=7m none tight
+            export TMPDIR=$PWD/tight
             export CUBUILD_CACHE_DIR=$PWD/small/cache XDG_RUNTIME_DIR=$PWD/small
             for name in a b; do "$CUBUILD" nvcc -std=c++14 -c -arch=sm_80 $name.cu -o $name.$1.o; done
             "$CUBUILD" cache stop' - $size

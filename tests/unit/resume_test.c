@@ -107,6 +107,8 @@ TEST(a_header_ends_only_where_gcc_can_store_its_state) {
     { .shared = (count), .nanoseconds = 2 * SECOND }
 #define OWN(count)                                                                                 \
     { .shared = (count), .is_own = true, .nanoseconds = 2 * SECOND }
+#define PRINTED(own)                                                                               \
+    { .shared = 50, .is_own = (own), .has_printed = true, .nanoseconds = SECOND }
 #define FAILED(own)                                                                                \
     { .shared = 50, .is_own = (own), .has_failed = true, .nanoseconds = 2 * SECOND }
 
@@ -132,12 +134,19 @@ static const struct Row {
     {"without memory nothing new is held", {OTHER(80)}, .lacks_room = true},
     {"but what is ready serves", {OTHER(80)}, .ready = 30, .lacks_room = true, .beginning = 30},
     {"a source that failed last time is not tried", {FAILED(true), OTHER(80)}, .ready = 30},
+    {"nor after a run that did not try", {OWN(50), FAILED(true)}, .ready = 49},
     {"one other failure is no pattern", {FAILED(false)}, .ready = 49, .beginning = 49},
     {"two are", {FAILED(false), FAILED(false), OTHER(50)}, .ready = 49},
     {"unless this source went well",
-     {FAILED(false), FAILED(false), OWN(50)},
+     {FAILED(false), FAILED(false), {50, true, .was_resumed = true, .nanoseconds = SECOND}},
      .ready = 49,
      .beginning = 49},
+    {"a source that printed is not tried", {PRINTED(true), OWN(50)}, .ready = 49},
+    {"until it is silent again",
+     {OWN(50), PRINTED(true), PRINTED(true)},
+     .ready = 49,
+     .beginning = 49},
+    {"nor is any, where most print", {PRINTED(false), PRINTED(false), OTHER(50)}, .ready = 49},
     {"forcing stops at the end of the headers", .is_forced = true, .beginning = 90},
 };
 
@@ -189,13 +198,24 @@ TEST(a_source_that_cannot_be_hidden_can_have_its_own_holder) {
     }
 }
 
+static const char *dismissals(uint64_t free, uint64_t limit) {
+    Holder items[] = {{.label = "a", .memory = 1},
+                      {.label = "b", .memory = 4},
+                      {.memory = 9},
+                      {.label = "c", .memory = 2}};
+    bool dismissed[COUNT(items)];
+    uint64_t room =
+        resume_choose_dismissals((Holders){items, COUNT(items), 0}, free, limit, dismissed);
+    return str_format(arena, "%d%d%d%d %d", dismissed[0], dismissed[1], dismissed[2], dismissed[3],
+                      (int)room);
+}
+
 TEST(the_least_recently_used_holders_leave_first) {
-    const uint64_t sizes[] = {1, 4, 2};
-    assert_int_equal(resume_count_dismissals(sizes, 3, 7, 14), 0);
-    assert_int_equal(resume_count_dismissals(sizes, 3, 6, 14), 1);
-    assert_int_equal(resume_count_dismissals(sizes, 3, 5, 14), 2);
-    assert_int_equal(resume_count_dismissals(sizes, 3, 100, 10), 2);
-    assert_int_equal(resume_count_dismissals(sizes, 3, 0, 14), 3);
+    assert_string_equal(dismissals(8, 20), "0000 1");
+    assert_string_equal(dismissals(6, 20), "1000 0");
+    assert_string_equal(dismissals(5, 20), "0100 2");
+    assert_string_equal(dismissals(100, 12), "1000 0");
+    assert_string_equal(dismissals(0, 20), "1101 0");
 }
 
 int main(void) {

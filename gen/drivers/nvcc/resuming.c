@@ -23,6 +23,7 @@ Resumable resuming_front_end(const NvccCompile *compile, const ToolRun *run, con
                                "--include_file_name --frandom-seed";
     resumable.variables = "NV_NVVM_VERSION";
     resumable.rejection = " detected in the compilation of ";
+    resumable.breakdown = "catastrophic error";
     return resumable;
 }
 

@@ -44,6 +44,7 @@ struct Child {
     int pid;
     uint64_t used, most_used; /* memory as measured, with its descendants' */
     bool evicted;
+    bool may_hold;
     bool must_run_again; /* without a helper, since that did not do its work */
     bool has_helper;     /* `pid` is that of the helper which may resume it */
     Outcome outcome;
@@ -168,6 +169,17 @@ static void on_ended(void *context, const Outcome *outcome) {
     publish(local);
 }
 
+/* A new holder keeps about as much as its task needs. This also dismisses those that are in the way
+ * of the task, which has its reservation by now. */
+static bool has_room_for_holder(Local *local, const Task *task) {
+    if (!task_memory(task))
+        return false;
+    uint64_t room = resume_make_room(&local->budget, 0), wanted = task_memory(task);
+    for (const Child *child = local->running; child; child = child->next)
+        wanted += child->may_hold ? task_memory(child->task) : 0;
+    return task->requirements.resumable.kind == RESUME_HELD && wanted <= room;
+}
+
 static Lack local_try_start(Executor *executor, Task *task) {
     Local *local = (Local *)executor;
     Child taker = {local, task, .next = local->running};
@@ -188,9 +200,8 @@ static Lack local_try_start(Executor *executor, Task *task) {
     Child *child = ARENA_NEW(task->arena, Child);
     *child = taker;
     Command command = task_command(task);
-    /* A new holder keeps about as much as the task needs. */
-    bool has_room = task_memory(task) && resume_make_room(&local->budget, 0) >= task_memory(task);
-    child->has_helper = resume_wrap(task, has_room, &command);
+    child->may_hold = has_room_for_holder(local, task);
+    child->has_helper = resume_wrap(task, child->may_hold, &command);
     local->running = child;
     child->pid = loop_spawn(local->loop, task->arena, &command, on_ended, child);
     return LACKS_NOTHING;

@@ -2,11 +2,10 @@
 
 #include "base/codec.h"
 #include "os/clock.h"
+#include "os/family.h"
 #include "os/file.h"
-#include "os/holders.h"
 #include "os/process.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 /* Both files are read only by the program that wrote them, and go with the job's folder. */
@@ -44,6 +43,7 @@ static Bytes encode_order(Arena *arena, const ResumeOrder *order) {
     put_optional(&buf, resumable->source_options);
     put_optional(&buf, resumable->variables);
     put_optional(&buf, resumable->rejection);
+    put_optional(&buf, resumable->breakdown);
     put_str(&buf, resumable->source);
     put_digest(&buf, resumable->tools);
     put_number(&buf, resumable->is_forced);
@@ -67,6 +67,7 @@ bool resume_read_order(Arena *arena, const char *path, ResumeOrder *order) {
     resumable->source_options = get_str(&reader);
     resumable->variables = get_str(&reader);
     resumable->rejection = get_optional(&reader);
+    resumable->breakdown = get_optional(&reader);
     resumable->source = get_str(&reader);
     resumable->tools = get_digest(&reader);
     resumable->is_forced = get_number(&reader);
@@ -103,11 +104,26 @@ void resume_write_report(const ResumeOrder *order, const ResumeReport *report) {
     put_number(&buf, (uint64_t)report->cpu);
     put_number(&buf, report->peak_memory);
     put_number(&buf, report->resumption.resumed);
-    put_number(&buf, (uint64_t)report->resumption.head_start);
+    put_number(&buf, (uint64_t)report->resumption.fresh_time);
     put_optional(&buf, report->resumption.obstacle);
     file_write(report_path(arena, order->folder),
                codec_seal(arena, REPORT_FORMAT, 1, buf_bytes(&buf)), NULL);
     arena_free(arena);
+}
+
+static void keep_outcome(void *context, const Outcome *outcome) {
+    *(Outcome *)context = *outcome;
+}
+
+Outcome resume_run_tool(Arena *arena, const ResumeOrder *order, const Command *command) {
+    Outcome outcome = {0};
+    Loop *loop = loop_new();
+    int pid = loop_spawn(loop, arena, command, keep_outcome, &outcome);
+    resume_write_report(order, &(ResumeReport){.pid = pid});
+    loop_run(loop);
+    loop_free(loop);
+    resume_write_report(order, &(ResumeReport){0});
+    return outcome;
 }
 
 /* All zero if there is none, or if it is just being written. */
@@ -120,7 +136,7 @@ static ResumeReport read_report(Arena *arena, const Task *task) {
     report.cpu = (int64_t)get_number(&reader);
     report.peak_memory = get_number(&reader);
     report.resumption.resumed = get_number(&reader);
-    report.resumption.head_start = (int64_t)get_number(&reader);
+    report.resumption.fresh_time = (int64_t)get_number(&reader);
     report.resumption.obstacle = get_optional(&reader);
     return report;
 }
@@ -136,49 +152,50 @@ bool resume_take_report(const Task *task, Outcome *outcome) {
     ResumeReport report = read_report(task->arena, task);
     /* The helper was killed. Its compile must not go on to write files that a new one will. */
     if (report.pid > 0) {
-        kill(report.pid, SIGKILL);
+        family_kill(report.pid);
         process_await_end(report.pid, 5 * SECOND);
     }
     outcome->usage.cpu += report.cpu;
     outcome->resumption = report.resumption;
     if (report.peak_memory)
         outcome->usage.peak_memory = report.peak_memory;
+    for (size_t i = 0; !report.is_final && i < task->requirements.outputs.len; i++)
+        unlink(task->requirements.outputs.items[i]);
     return report.is_final;
 }
 
 /* Holders in the memory budget. */
 
-size_t resume_count_dismissals(const uint64_t *sizes, size_t count, uint64_t free, uint64_t limit) {
-    uint64_t held = 0, room = free < limit / 2 ? free : limit / 2;
-    size_t kept = 0;
-    for (; kept < count && held + sizes[count - 1 - kept] <= room; kept++)
-        held += sizes[count - 1 - kept];
-    return count - kept;
+uint64_t resume_choose_dismissals(Holders holders, uint64_t free, uint64_t limit, bool *dismissed) {
+    uint64_t room = free < limit / 2 ? free : limit / 2;
+    for (size_t i = holders.len; i-- > 0;) {
+        const Holder *holder = &holders.items[i];
+        dismissed[i] = holder->label && holder->memory > room;
+        if (holder->label && !dismissed[i])
+            room -= holder->memory;
+    }
+    return room;
 }
 
-/* A holder that is still parsing counts as the task that started it. */
 uint64_t resume_make_room(Budget *budget, uint64_t wanted) {
     Arena *arena = arena_new();
-    const char *folder = holders_folder(arena);
-    Holders all = holders_list(arena, folder), ready = {0};
-    VEC(uint64_t) sizes = {0};
-    uint64_t held = 0;
-    VEC_EACH (holder, all) {
-        if (!holder->label)
-            continue;
-        VEC_PUSH(arena, &ready, *holder);
-        VEC_PUSH(arena, &sizes, holder->memory);
-        held += holder->memory;
-    }
+    Holders holders = holders_list(arena, holders_folder(arena));
+    uint64_t limit = budget->limit;
     /* A limit that follows the machine leaves out what the holders have. */
-    uint64_t limit = budget->limit + (budget->fixed ? 0 : held);
+    VEC_EACH (holder, holders)
+        limit += holder->label && !budget->fixed ? holder->memory : 0;
     uint64_t taken = budget_total(budget, LEDGER_RESERVED) + wanted;
-    uint64_t free = taken < limit ? limit - taken : 0;
-    size_t dismissed = resume_count_dismissals(sizes.items, sizes.len, free, limit);
-    for (size_t i = 0; i < dismissed && i < ready.len; i++) {
-        holder_dismiss(folder, &ready.items[i]);
-        held -= ready.items[i].memory;
+    bool *dismissed = ARENA_ARRAY(arena, bool, holders.len);
+    uint64_t room =
+        resume_choose_dismissals(holders, taken < limit ? limit - taken : 0, limit, dismissed);
+    for (size_t i = 0; i < holders.len; i++) {
+        const Holder *holder = &holders.items[i];
+        if (dismissed[i])
+            holder_dismiss(holder);
+        /* One that is still parsing counts as the task that started it, but will outlast that. */
+        if (!holder->label)
+            room -= holder->memory < room ? holder->memory : room;
     }
     arena_free(arena);
-    return free - held;
+    return room;
 }

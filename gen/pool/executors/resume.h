@@ -4,6 +4,7 @@
 #ifndef CUBUILD_POOL_EXECUTORS_RESUME_H
 #define CUBUILD_POOL_EXECUTORS_RESUME_H
 
+#include "os/holders.h"
 #include "pool/budget.h"
 #include "pool/executor.h"
 
@@ -17,7 +18,7 @@ typedef struct {
 } ResumeOrder;
 
 typedef struct {
-    int pid; /* of the forked compile, while it runs */
+    int pid; /* of the process that is doing the work now, or 0 */
     bool is_final;
     int64_t cpu; /* of processes that the helper did not wait for */
     uint64_t peak_memory;
@@ -27,21 +28,24 @@ typedef struct {
 /* For the helper. */
 bool resume_read_order(Arena *arena, const char *path, ResumeOrder *order);
 void resume_write_report(const ResumeOrder *order, const ResumeReport *report);
+/* Runs a command to its end, and meanwhile reports it as the process that does the work. */
+Outcome resume_run_tool(Arena *arena, const ResumeOrder *order, const Command *command);
 
 /* For the local executor. */
 
 /* Makes `command` that of the helper. False if the task must run as it is. */
 bool resume_wrap(const Task *task, bool may_hold, Command *command);
-/* The process that does the task's work and is no descendant of the helper, or 0. */
+/* The process that does the task's work, or 0. */
 int resume_compile_pid(const Task *task);
 /* Completes the helper's outcome from its report. False if the helper did not do its work. */
 bool resume_take_report(const Task *task, Outcome *outcome);
 /* Dismisses holders until `wanted` more bytes fit in the budget, or none is left. Returns the
- * bytes that are free then. */
+ * bytes that new holders may have then. */
 uint64_t resume_make_room(Budget *budget, uint64_t wanted);
 
-/* How many of the holders must go, the least recently used first. `free` is what the budget would
- * have left without any. Together they may have half of `limit`. */
-size_t resume_count_dismissals(const uint64_t *sizes, size_t count, uint64_t free, uint64_t limit);
+/* Keeps those of the ready holders that fit, the most recently used first, and returns the room
+ * that is left. `free` is what the budget would have without any. Together they may have half of
+ * `limit`. */
+uint64_t resume_choose_dismissals(Holders holders, uint64_t free, uint64_t limit, bool *dismissed);
 
 #endif
