@@ -60,14 +60,16 @@ Cuts cuts_for_front_end(Arena *arena, Bytes text) {
 
 /* All but the first two count what is open. */
 typedef struct {
-    bool has_ended; /* the last token ends a declaration */
+    char sign;     /* the last token, if it is one */
     bool is_stuck; /* the compiler's state from here on would not survive in a precompiled header */
-    int skipped, conditionals, brackets, visibilities, packings, options;
+    int skipped, conditionals, braces, parentheses, visibilities, packings, options;
 } Nesting;
 
 static bool is_between_declarations(const Nesting *nesting) {
-    return nesting->has_ended && !nesting->skipped && !nesting->conditionals &&
-           !nesting->brackets && !nesting->visibilities && !nesting->packings && !nesting->options;
+    return (nesting->sign == ';' || nesting->sign == '}') && !nesting->is_stuck &&
+           !nesting->skipped && !nesting->conditionals && !nesting->braces &&
+           !nesting->parentheses && !nesting->visibilities && !nesting->packings &&
+           !nesting->options;
 }
 
 static int push_or_pop(Bytes pragma) {
@@ -83,7 +85,12 @@ static void take_pragma(Nesting *nesting, Bytes pragma) {
                                            "GCC unroll",
                                            "GCC ivdep",
                                            "unroll",
-                                           "omp ",
+                                           "omp parallel",
+                                           "omp for",
+                                           "omp simd",
+                                           "omp atomic",
+                                           "omp critical",
+                                           "omp barrier",
                                            "nv_",
                                            "clang "};
     const char *words = pragma.data;
@@ -119,12 +126,26 @@ static void take_directive(Nesting *nesting, Bytes line, const char *name) {
     }
 }
 
+/* gcc loses the priorities of initialisers, and which registers a global variable has reserved. */
+static bool is_forgotten(const Nesting *nesting, char sign_before, Token name) {
+    static const char *const ATTRIBUTES[] = {"init_priority", "__init_priority__",
+                                             "constructor",   "__constructor__",
+                                             "destructor",    "__destructor__"};
+    for (size_t i = 0; sign_before && strchr("(,:[", sign_before) && i < COUNT(ATTRIBUTES); i++)
+        if (token_is(name, ATTRIBUTES[i]))
+            return true;
+    return token_is(name, "register") && !nesting->parentheses;
+}
+
 static void take_code(Nesting *nesting, Bytes code) {
     for (Token token; token_next(&code, &token);) {
         char sign = (char)(token.kind == TOKEN_SIGN ? *token.text.data : 0);
-        nesting->brackets += (sign == '{' || sign == '(') - (sign == '}' || sign == ')');
+        nesting->braces += (sign == '{') - (sign == '}');
+        nesting->parentheses += (sign == '(') - (sign == ')');
+        nesting->is_stuck |=
+            token.kind == TOKEN_NAME && is_forgotten(nesting, nesting->sign, token);
         if (token.kind != TOKEN_COMMENT)
-            nesting->has_ended = sign == ';' || sign == '}';
+            nesting->sign = sign;
     }
 }
 

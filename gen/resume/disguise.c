@@ -10,7 +10,7 @@
 
 /* Besides these, a holder gets only the variables that its driver names. So it keeps no secret of
  * the build that started it, and builds from different shells can share it. */
-#define COMMON_VARIABLES "LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES LD_LIBRARY_PATH TZ"
+#define COMMON_VARIABLES "LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES LD_LIBRARY_PATH PWD TZ"
 
 /* A tool may make a path absolute, or tidy it, as soon as it starts. So a placeholder follows the
  * start of its value, up to the first name, and the remainder must be tidy already. */

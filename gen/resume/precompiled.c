@@ -138,6 +138,19 @@ static const char *precompile(const Attempt *attempt, Cache *cache, Digest heade
     return is_kept ? NULL : NO_ROOM;
 }
 
+/* A pragma for a group of warnings overrides an earlier pragma, but not an option. So does a pop
+ * that has no push. */
+static bool may_turn_warnings_on(Bytes text) {
+    int pushed = 0;
+    for (const char *at = text.data; (at = strstr(at, DIAGNOSTIC));) {
+        at += strlen(DIAGNOSTIC);
+        pushed += str_starts(at, "push") - str_starts(at, "pop");
+        if (pushed < 0 || !str_among(at, "push* pop* ignored*"))
+            return true;
+    }
+    return false;
+}
+
 /* gcc does not store diagnostic pragmas in the header, so the rest repeats them. Those that the
  * text opens with, and never takes back, also become options, and so reach the beginning's
  * templates. */
@@ -191,6 +204,8 @@ static Resumed compile_rest(const Attempt *attempt, Cache *cache, Digest key, si
     Buf rest = buf_new(arena);
     Strs flags = {0};
     repeat_pragmas(arena, beginning_of(attempt, beginning), &rest, &flags);
+    if (may_turn_warnings_on(attempt->text))
+        flags.len = 0;
     buf_add(&rest, attempt->text.data + at, attempt->text.len - at);
     if (!file_write(header, bytes_of("#error gcc did not take the precompiled header\n"), NULL) ||
         !file_write(source, buf_bytes(&rest), NULL) ||

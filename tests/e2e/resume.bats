@@ -44,6 +44,9 @@ setup() {
     mkdir deep
     write_sources a longer_name
     mv longer_name.{cu,h} deep
+    # Line information holds the folder as the shell names it.
+    ln -s work ../link
+    cd ../link
     for mode in '-c -lineinfo' '-dc --extended-lambda' '-c -G'; do
         read -ra flags <<<"$mode ${ONE[*]} -I."
         "$CUBUILD" nvcc -std=c++14 "${flags[@]}" a.cu -o out.o
@@ -53,6 +56,7 @@ setup() {
     for name in a b; do
         write "deep/$name.cu" <<<'#include "common.h"'$'\n'"static __device__ int in_$name;"
     done
+    cd ../work
     export CUBUILD_BASE_DIR=$PWD
     mkdir build
     cd build
@@ -93,6 +97,9 @@ setup() {
     export CUBUILD_RESUME=always
     flags=(-c "${ONE[@]}" -Xcompiler "-Wall,-Wextra")
     resumes 3 like_nvcc "${flags[@]}" a.cu
+    printf '%s\n' '#pragma GCC diagnostic error "-Wall"' 'int careless() { int unused; return 1; }' >>b.cu
+    like_nvcc "${flags[@]}" b.cu
+    assert_contains "$(<ours.err)" "error: unused variable"
     cat >>common.h <<'EOF'
 template <class T> bool loud(T n) { return n < sizeof n; }
 #pragma GCC diagnostic push

@@ -93,6 +93,11 @@ TEST(a_header_ends_only_where_gcc_can_store_its_state) {
         {"#pragma GCC push_options\n#pragma GCC target(\"avx\")\n#pragma GCC pop_options\n", 1},
         {"#pragma GCC diagnostic ignored \"-Wall\"\n", 1},
         {"#pragma GCC diagnostic warning \"-Wshadow\"\n", 0},
+        {"#pragma omp declare target\n", 0},
+        {"static A a __attribute((init_priority(200)));\n", 0},
+        {"[[gnu::constructor(101)]] void f();\n", 0},
+        {"void constructor(register int i);\n", 1},
+        {"register long r asm(\"r15\");\n", 0},
         {"#pragma weak f\n", 0}};
     for (size_t i = 0; i < COUNT(ROWS); i++) {
         const char *text = str_format(arena, "# 1 \"a\"\n@%s# 1 \"h\"\nint i;\n", ROWS[i].code);

@@ -21,7 +21,9 @@ Resumable resuming_front_end(const NvccCompile *compile, const ToolRun *run, con
     resumable.side_file = id ? id->path : NULL;
     resumable.source_options = "--orig_src_file_name --orig_src_path_name --stub_file_name "
                                "--include_file_name --frandom-seed";
-    resumable.variables = "NV_NVVM_VERSION";
+    resumable.variables = "NV_NVVM_VERSION NVVM_IR_VER_CHK NVVMCCWIZ LLVM_OVERRIDE_PRODUCER "
+                          "LIBNVVM_DISABLE_CONCURRENT_API MALLOC_CONF EDG_BASE EDG_MODULES_PATH "
+                          "USR_INCLUDE NOCOLOR";
     resumable.rejection = " detected in the compilation of ";
     resumable.breakdown = "catastrophic error";
     return resumable;
