@@ -12,6 +12,7 @@ program.knobs = {
   { name = "host_code", values = { "n + 1", "n + 2", "n * 3", "n - SCALE" } },
   { name = "host_pass_only", values = { "1", "2", "3" } },
   { name = "host_position", values = { "0", "__LINE__", "__builtin_LINE()" } },
+  { name = "here", values = { "0", "__LINE__" } },
   { name = "late_header", values = { false, "int late = 1;", "int late = 2;", "int late = __CUDA_ARCH__;" } },
   { name = "declaration", values = { "", "int later(int);", "struct Extra { int a, b; };", "typedef long wide;" } },
   {
@@ -252,7 +253,7 @@ function program.files(state)
     [state.source_name] = fill(SOURCE),
     ["second/common.h"] = state.header_name == "common.h" and header,
     ["second/renamed.h"] = state.header_name == "renamed.h" and header,
-    ["second/tuning.h"] = "#define TUNING 10\n",
+    ["second/tuning.h"] = "#pragma once\n#define TUNING 10\n#define HERE " .. state.here .. "\n",
     ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
     ["first/crt/host_runtime.h"] = state.late_header
       and ('#include_next "crt/host_runtime.h"\n#ifndef LATE\n#define LATE\n%s\n#endif\n'):format(state.late_header),

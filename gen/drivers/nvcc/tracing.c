@@ -115,11 +115,19 @@ static void trace_shadows(Trace *trace, Strs dirs, const char *header, Inputs *l
     }
 }
 
-/* By content, since gcc gives the host compile's headers their real paths. */
-static bool was_preprocessed(const Trace *trace, Input header) {
-    VEC_EACH (input, trace->inputs)
-        if (input->listed && digest_eq(input->digest, header.digest))
-            return true;
+/* The toolkit's and the system's headers define macros with __LINE__, such as assert, that the host
+ * compile never expands. This goes by content, since gcc gives those headers their real paths. */
+static bool was_preprocessed_from_library(const NvccCompile *compile, const Trace *trace,
+                                          Input header) {
+    const char *here = dry_run_variable(&compile->dry_run, "_HERE_");
+    VEC_EACH (input, trace->inputs) {
+        if (!input->listed || !digest_eq(input->digest, header.digest))
+            continue;
+        const char *toolkit =
+            here ? file_real_path(trace->arena, path_join(trace->arena, here, "..")) : NULL;
+        const char *real = file_real_path(trace->arena, input->path);
+        return input->listed == LISTED_AS_SYSTEM || (toolkit && real && path_under(real, toolkit));
+    }
     return false;
 }
 
@@ -136,8 +144,9 @@ Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
         Input header = trace_content(trace, *path, LISTED_NEVER);
         VEC_PUSH(trace->arena, &late, header);
         Bytes code;
-        if (!was_preprocessed(trace, header) && file_read(trace->arena, *path, &code, NULL))
-            trace->hides_line_macro |= text_has_line_macro(code);
+        if (file_read(trace->arena, *path, &code, NULL) && text_has_line_macro(code) &&
+            !was_preprocessed_from_library(compile, trace, header))
+            trace->hides_line_macro = true;
         if (!header.listed && compile->host)
             trace_shadows(trace, compile->host->folders.dirs, *path, &late);
     }
