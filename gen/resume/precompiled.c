@@ -211,8 +211,9 @@ static Resumed compile_rest(const Attempt *attempt, Cache *cache, Digest key, si
         !file_write(source, buf_bytes(&rest), NULL) ||
         symlink(file, str_format(arena, "%s.gch", header)) != 0)
         return (Resumed){.obstacle = "a file could not be written"};
-    Outcome outcome = RUN(attempt, flags, "-iquote", path_dir(arena, order->resumable.text),
-                          "-include", header, "-S", "-x", "c++", source, "-o", output_of(order));
+    Outcome outcome =
+        RUN(attempt, flags, "-iquote", path_dir(arena, order->resumable.text), "-include", header,
+            "-c", "-S", "-x", "c++", source, "-o", output_of(order));
     if (!is_clean(&outcome))
         return (Resumed){"the host compile printed messages", .has_failed = true};
     return (Resumed){.outcome = outcome};

@@ -218,7 +218,7 @@ static void split_host_compile(const NvccCompile *compile, Plan *plan, Stage *ci
                            host_preprocess(arena, &host, files), host_compile(arena, &host, files),
                            assemble(arena, &host, files)};
     Copy stub = {files->stub, str_format(arena, "%s.original", files->stub), .ending = STUB_ENDING};
-    move_file(arena, cicc, stub.path, stub.original);
+    move_file(arena, cicc, files->stub, stub.original);
     /* cicc writes the stub before it optimises, but would keep the end in its buffer until it
      * exits. */
     cicc->command.line_buffered = stub.original;
