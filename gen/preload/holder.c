@@ -196,7 +196,6 @@ static void become_compile(const int *fds, int input, off_t position, pid_t pare
     close(text);
     close(values);
     set_oom_score(holder.oom_score, NULL, 0);
-    regions_copy_now(&holder.regions);
     sigprocmask(SIG_SETMASK, &holder.tool_mask, NULL);
 }
 

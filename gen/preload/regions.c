@@ -4,10 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-enum { COLLAPSE = 25 /* MADV_COLLAPSE, which older C libraries lack */, LARGE = 4 << 20 };
 
 /* A line of the map starts with "START-END MODE". This allocates nothing, which could change it. */
 bool regions_list(Regions *regions) {
@@ -30,10 +27,4 @@ bool regions_list(Regions *regions) {
             regions->items[regions->len++] = region;
     }
     return !got && len < sizeof map - 1 && regions->len < room;
-}
-
-void regions_copy_now(const Regions *regions) {
-    for (size_t i = 0; i < regions->len; i++)
-        if (regions->items[i].size >= LARGE)
-            madvise(regions->items[i].start, regions->items[i].size, COLLAPSE);
 }

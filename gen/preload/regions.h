@@ -17,8 +17,5 @@ typedef struct {
 
 /* False if they cannot be listed, or are too many. */
 bool regions_list(Regions *regions);
-/* For a forked child, which is going to write to most of its pages. Copying them at once, into huge
- * pages, is cheaper than a fault for each. Does nothing before Linux 6.1. */
-void regions_copy_now(const Regions *regions);
 
 #endif
