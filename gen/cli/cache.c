@@ -93,7 +93,7 @@ static const char *label_of(Arena *arena, const Holder *holder) {
 
 static void print_holders(Arena *arena, Holders holders) {
     if (holders.len)
-        printf("\nHeld front ends, which `cubuild cache stop` ends:\n%9s %9s %7s\n", "process",
+        printf("\nHeld compilers, which `cubuild cache stop` ends:\n%9s %9s %7s\n", "process",
                "memory", "idle");
     VEC_EACH (holder, holders)
         printf("%9d %9s %5" PRId64 " s  %s\n", holder->pid, units_size(arena, holder->memory),
@@ -120,7 +120,7 @@ static int stop_holders(Arena *arena) {
     }
     VEC_EACH (holder, holders)
         process_await_end(holder->pid, 5 * SECOND);
-    printf("cubuild: stopped %zu held front end%s (%s)\n", holders.len, holders.len == 1 ? "" : "s",
+    printf("cubuild: stopped %zu held compiler%s (%s)\n", holders.len, holders.len == 1 ? "" : "s",
            units_size(arena, memory));
     return STATUS_OK;
 }
@@ -225,7 +225,7 @@ int cli_cache(Arena *arena, const Options *options) {
     Error err;
     const char *action = strs_join(arena, options->words, " ");
     if (options->words.len != 1 || !str_among(action, "stats trim clear push stop")) {
-        error_set(&err, STATUS_USAGE, "cache takes one of push, stats, stop, trim and clear");
+        error_set(&err, STATUS_USAGE, "cache takes one of push, stop, stats, trim and clear");
         return error_report(&err);
     }
     if (str_eq(action, "stop"))

@@ -41,7 +41,7 @@ static const CommandEntry COMMANDS[] = {
      TAKES_FOLDERS | TAKES_REPORT | TAKES_JSON, cli_report},
     {"launch", "COMPILER ARGS...", "run one nvcc command in stages, through the cache", 0, NULL},
     {"cache", "stats|trim|clear|push|stop",
-     "show, trim or empty the cache, finish its uploads, or end held front ends",
+     "show, trim or empty the cache, finish its uploads, or end held compilers",
      TAKES_JSON | TAKES_ZERO, cli_cache},
     {"clean", "", "remove the outputs", TAKES_FOLDERS | TAKES_DRY_RUN, cli_clean},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",

@@ -1,4 +1,4 @@
-/* This user's held front ends (docs/held.md), as seen from outside. */
+/* This user's holders (docs/held.md), as seen from outside. */
 #ifndef CUBUILD_OS_HOLDERS_H
 #define CUBUILD_OS_HOLDERS_H
 

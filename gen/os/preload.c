@@ -11,24 +11,32 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-        ".globl preload_start, preload_end\n"
-        ".hidden preload_start, preload_end\n"
-        "preload_start: .incbin \"obj/preload.so\"\n"
-        "preload_end:\n"
-        ".popsection");
-extern const char preload_start[], preload_end[];
+#define EMBED(name)                                                                                \
+    __asm__(".pushsection .rodata\n"                                                               \
+            ".globl " #name "_start, " #name "_end\n"                                              \
+            ".hidden " #name "_start, " #name "_end\n" #name                                       \
+            "_start: .incbin \"obj/preload-" #name ".so\"\n" #name "_end:\n"                       \
+            ".popsection");                                                                        \
+    extern const char name##_start[], name##_end[]
+
+EMBED(front_end);
+EMBED(preprocessor);
+
+static Bytes content_of(Library library) {
+    return library == LIBRARY_FOR_FRONT_END
+               ? (Bytes){front_end_start, (size_t)(front_end_end - front_end_start)}
+               : (Bytes){preprocessor_start, (size_t)(preprocessor_end - preprocessor_start)};
+}
 
 /* The path goes through our own process, so a wrapper that closes descriptors does no harm. Our
  * children may follow it only if we are dumpable. */
-static bool publish(char *path, size_t size) {
+static bool publish(Bytes content, char *path, size_t size) {
     char id[16] = "";
     if (prctl(PR_GET_DUMPABLE) != 1 || readlink(PRELOAD_FOLDER "self", id, sizeof id - 1) < 0)
         return false;
     int fd = memfd_create("cubuild-preload", MFD_CLOEXEC);
-    ssize_t len = preload_end - preload_start;
     snprintf(path, size, PRELOAD_FOLDER "%s/fd/%d", id, fd);
-    void *library = fd >= 0 && write(fd, preload_start, (size_t)len) == len
+    void *library = fd >= 0 && write(fd, content.data, content.len) == (ssize_t)content.len
                         ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
                         : NULL;
     if (library)
@@ -38,16 +46,16 @@ static bool publish(char *path, size_t size) {
     return library;
 }
 
-const char *preload_library(void) {
-    static char library[64];
-    static bool is_loadable;
-    if (!*library)
-        is_loadable = publish(library, sizeof library);
-    return is_loadable ? library : NULL;
+const char *preload_library(Library library) {
+    static char paths[LIBRARIES][64];
+    static bool is_loadable[LIBRARIES];
+    if (!*paths[library])
+        is_loadable[library] = publish(content_of(library), paths[library], sizeof *paths);
+    return is_loadable[library] ? paths[library] : NULL;
 }
 
-Digest preload_digest(void) {
-    return digest_of((Bytes){preload_start, (size_t)(preload_end - preload_start)});
+Digest preload_digest(Library library) {
+    return digest_of(content_of(library));
 }
 
 bool preload_can_enter(const char *program) {
@@ -66,7 +74,7 @@ bool preload_can_enter(const char *program) {
 }
 
 Strs preload_line_buffering(Arena *arena, const char *path) {
-    const char *library = preload_library();
+    const char *library = preload_library(LIBRARY_FOR_FRONT_END);
     Strs variables = {0};
     if (!library)
         return variables;

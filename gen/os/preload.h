@@ -1,4 +1,4 @@
-/* Loads gen/preload into another program. The library is part of our own program, and is handed
+/* Loads a library of gen/preload into another program. It is part of our own program, and is handed
  * over in memory, so nothing is installed and no folder needs to allow execution. */
 #ifndef CUBUILD_OS_PRELOAD_H
 #define CUBUILD_OS_PRELOAD_H
@@ -8,10 +8,12 @@
 /* The start of the library's path, which the dynamic loader names if it cannot load it. */
 #define PRELOAD_FOLDER "/proc/"
 
+typedef enum { LIBRARY_FOR_FRONT_END, LIBRARY_FOR_PREPROCESSOR, LIBRARIES } Library;
+
 /* A path of the library, which lasts as long as this process. NULL on a machine that does not let
  * us load it. */
-const char *preload_library(void);
-Digest preload_digest(void);
+const char *preload_library(Library library);
+Digest preload_digest(Library library);
 /* Whether the program is one that the dynamic loader starts. */
 bool preload_can_enter(const char *program);
 

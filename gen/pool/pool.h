@@ -35,8 +35,9 @@ typedef struct {
 
 typedef enum {
     RESUME_NEVER,
-    RESUME_HELD,       /* the tool reads its text once, from start to end, with fopen and getc */
-    RESUME_PRECOMPILED /* the tool is gcc, and writes assembly code */
+    RESUME_PREPROCESSOR, /* the tool is gcc, and writes the text from `source` */
+    RESUME_HELD,         /* the tool reads its text once, from start to end, with fopen and getc */
+    RESUME_PRECOMPILED   /* the tool is gcc, and writes assembly code */
 } ResumeKind;
 
 /* How a task can go on from a beginning of its text that was parsed before (executors/resume.h). */

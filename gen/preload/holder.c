@@ -170,7 +170,7 @@ static void reply(const Compile *compile, HoldReply message) {
 
 /* What the tool printed before it was held belongs to every compile. */
 static void take_over_stream(int stream, int fd) {
-    char block[4096];
+    static char block[1 << 16];
     ssize_t len;
     for (off_t at = 0; (len = pread(stream, block, sizeof block, at)) > 0; at += len)
         require(write(fd, block, (size_t)len) == len);
@@ -190,8 +190,8 @@ static void become_compile(const int *fds, int input, off_t position, pid_t pare
     take_over_stream(STDERR_FILENO, fds[REQUEST_ERR]);
     int text = openat(fds[REQUEST_FOLDER], HOLD_TEXT, O_RDONLY);
     int values = openat(fds[REQUEST_FOLDER], HOLD_VALUES, O_RDONLY);
-    require(text >= 0 && values >= 0 && lseek(text, position, SEEK_SET) == position &&
-            dup2(text, input) >= 0 && dup2(fds[REQUEST_FOLDER], HOLD_FOLDER_FD) >= 0 &&
+    require(input < 0 || (lseek(text, position, SEEK_SET) == position && dup2(text, input) >= 0));
+    require(text >= 0 && values >= 0 && dup2(fds[REQUEST_FOLDER], HOLD_FOLDER_FD) >= 0 &&
             fchdir(fds[REQUEST_CWD]) == 0 && placeholders_fill(values));
     close(text);
     close(values);
@@ -273,16 +273,16 @@ static void accept_client(void) {
 
 /* A child would lack other threads, and would share the position in any other open file. */
 static void settle(int input) {
-    enum { EXPECTED_FDS = 4 }; /* the input, our two, and the one that lists them */
+    int expected_fds = 3 + (input >= 0); /* our two, the one that lists them, and the input */
     require(count_above("/proc/self/task", 0, false) == 1 &&
-            count_above("/proc/self/fd", HOLD_FOLDER_FD, false) == EXPECTED_FDS &&
+            count_above("/proc/self/fd", HOLD_FOLDER_FD, false) == expected_fds &&
             regions_list(&holder.regions) && placeholders_find(&holder.regions));
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     holder.head_start = cpu_of(&usage);
     /* Standard input is /dev/null. This lets go of the build's files, and keeps their numbers. */
-    require(dup2(STDIN_FILENO, input) >= 0 && dup2(STDIN_FILENO, HOLD_FOLDER_FD) >= 0 &&
-            chdir("/") == 0);
+    require((input < 0 || dup2(STDIN_FILENO, input) >= 0) &&
+            dup2(STDIN_FILENO, HOLD_FOLDER_FD) >= 0 && chdir("/") == 0);
     sigset_t caught;
     sigemptyset(&caught);
     sigaddset(&caught, SIGCHLD);

@@ -1,4 +1,4 @@
-/* What cubuild and the library that it preloads must agree on. docs/held.md describes holders. */
+/* What cubuild and the libraries that it preloads must agree on. docs/held.md describes holders. */
 #ifndef CUBUILD_PRELOAD_LIBRARY_H
 #define CUBUILD_PRELOAD_LIBRARY_H
 
@@ -19,9 +19,15 @@
 #define HOLD_FOLDER "/proc/self/fd/3"
 #define HOLD_TEXT "text.ii"   /* the tool's input; for the holder, only its beginning */
 #define HOLD_SIDE_FILE "side" /* the only other file that the tool may open before it is held */
-#define HOLD_VALUES                                                                                \
-    "values" /* what each placeholder stands for, each with a zero byte after it                   \
-              */
+/* What each placeholder stands for, each with a zero byte after it. */
+#define HOLD_VALUES "values"
+
+/* A held preprocessor gets HOLD_TEXT when it opens the path in the first variable, and stops before
+ * it opens that in the second. The text ends in HOLD_ROOM bytes: the sign, spaces and a newline. A
+ * compile's text is as long as that, and takes its place. */
+#define HOLD_SOURCE_VARIABLE "CUBUILD_HOLD_SOURCE"
+#define HOLD_STOP_VARIABLE "CUBUILD_HOLD_STOP"
+#define HOLD_ROOM_SIGN HOLD_MAGIC "room"
 
 /* A placeholder stands for a name that is another in each compile. It starts with HOLD_MAGIC and
  * the character '0' plus its number. It is longer than any value, so that a copy of it which goes
@@ -34,7 +40,9 @@ enum {
     HOLD_MAX_VALUE_LENGTH = 512,
     HOLD_MAX_VALUES = 32,
     HOLD_IDLE_SECONDS = 600,
-    HOLD_STATUS_TAKEN = 75 /* another holder has the name */
+    HOLD_ROOM = 512 << 10,
+    HOLD_STATUS_TAKEN = 75,   /* another holder has the name */
+    HOLD_STATUS_OUTDATED = 76 /* of a compile: a file that the holder had looked at has changed */
 };
 
 /* A request is one byte with these descriptors. The compile is killed if the client hangs up. */

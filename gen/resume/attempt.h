@@ -1,4 +1,4 @@
-/* What the two ways of resuming have in common. */
+/* What the ways of resuming have in common. */
 #ifndef CUBUILD_RESUME_ATTEMPT_H
 #define CUBUILD_RESUME_ATTEMPT_H
 
@@ -10,7 +10,7 @@ typedef struct {
     const ResumeOrder *order; /* its folder exists, and is empty */
     const char *holders;      /* their folder */
     Digest family;
-    Bytes text;
+    Bytes text; /* that the tool reads */
     Cuts cuts;
     ChoiceFacts facts; /* but for `ready` and `witnesses` */
 } Attempt;
@@ -30,8 +30,10 @@ typedef struct {
     Digest (*family)(Arena *arena, const ResumeOrder *order, const char **obstacle);
     Resumed (*run)(const Attempt *attempt);
     bool must_be_silent; /* a run that prints anything has to be done afresh */
+    /* What later runs should know of one that has ended; may be NULL. */
+    Bytes (*notes)(const Attempt *attempt);
 } Way;
 
-extern const Way HELD_FRONT_END, PRECOMPILED_HEADER;
+extern const Way HELD_PREPROCESSOR, HELD_FRONT_END, PRECOMPILED_HEADER;
 
 #endif

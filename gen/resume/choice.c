@@ -1,8 +1,5 @@
 #include "resume/choice.h"
 
-#include "os/clock.h"
-
-#define LEAST_GAIN (150 * MILLISECOND)
 /* A new beginning stops this much short of the shared part, where it is likely to be in a library's
  * headers. It then also fits after an edit to the project's own, and other sources besides. */
 #define MARGIN_PERCENT 3
@@ -43,7 +40,7 @@ static bool pays(const ChoiceFacts *facts, const Sighting *sighting, size_t gain
                           ? (double)sighting->nanoseconds / (double)facts->cuts->body.len
                           : NANOSECONDS_PER_BYTE;
     return facts->is_forced || (gain >= size_of(facts, sighting->shared) / 4 &&
-                                per_byte * (double)gain >= (double)LEAST_GAIN);
+                                per_byte * (double)gain >= CHOICE_LEAST_GAIN);
 }
 
 static size_t with_margin(const ChoiceFacts *facts, size_t beginning) {
@@ -76,9 +73,16 @@ static Choice best_new(const ChoiceFacts *facts) {
     return best;
 }
 
+const char *choice_rules_out(const ChoiceFacts *facts) {
+    return !facts->is_forced && is_hopeless(facts)
+               ? "recent runs printed messages or could not resume"
+               : NULL;
+}
+
 Choice choice_make(const ChoiceFacts *facts) {
-    if (!facts->is_forced && is_hopeless(facts))
-        return (Choice){.obstacle = "recent runs printed messages or could not resume"};
+    const char *obstacle = choice_rules_out(facts);
+    if (obstacle)
+        return (Choice){.obstacle = obstacle};
     Choice choice = best_new(facts);
     if (!choice.beginning && !facts->ready && facts->is_forced)
         choice.beginning = facts->cuts->in_headers;
@@ -86,6 +90,5 @@ Choice choice_make(const ChoiceFacts *facts) {
         return choice;
     if (facts->ready)
         return (Choice){.beginning = facts->ready};
-    return (Choice){.obstacle = choice.beginning ? "no room to keep the headers"
-                                                 : "too few recent texts begin alike"};
+    return (Choice){.obstacle = choice.beginning ? CHOICE_NO_ROOM : CHOICE_TOO_FEW};
 }

@@ -4,6 +4,11 @@
 
 #include "resume/cuts.h"
 
+/* In nanoseconds. Nothing is kept that would save less. */
+#define CHOICE_LEAST_GAIN 150000000
+#define CHOICE_NO_ROOM "no room to keep the headers"
+#define CHOICE_TOO_FEW "too few recent texts begin alike"
+
 /* A recent run of the same tool with the same options. Here and below, a beginning is given as the
  * number of cuts that it reaches, so 0 is none. */
 typedef struct {
@@ -13,6 +18,7 @@ typedef struct {
     bool was_resumed;
     bool has_failed;     /* resuming it went wrong in a way that is likely to recur */
     int64_t nanoseconds; /* that it would have taken afresh; 0 if it has not ended */
+    Bytes notes;         /* of its way of resuming */
 } Sighting;
 typedef VEC(Sighting) Sightings;
 
@@ -31,6 +37,8 @@ typedef struct {
     const char *obstacle; /* why it is 0 */
 } Choice;
 
+/* An obstacle if recent runs say that an attempt would be wasted, or NULL. */
+const char *choice_rules_out(const ChoiceFacts *facts);
 Choice choice_make(const ChoiceFacts *facts);
 
 #endif

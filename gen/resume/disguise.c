@@ -39,7 +39,10 @@ static bool is_intermediate(Arena *arena, const ResumeOrder *order, const char *
 }
 
 static bool names_source(const ResumeOrder *order, size_t at) {
-    return at && str_among(order->command.argv.items[at - 1], order->resumable.source_options);
+    const char **words = order->command.argv.items;
+    if (order->resumable.kind == RESUME_PREPROCESSOR)
+        return str_eq(words[at], order->resumable.source);
+    return at && str_among(words[at - 1], order->resumable.source_options);
 }
 
 static Strs environment_of(Arena *arena, const ResumeOrder *order) {
@@ -61,14 +64,20 @@ static Strs environment_of(Arena *arena, const ResumeOrder *order) {
     return env;
 }
 
+static bool is_quoted_as_it_is(const char *name) {
+    for (const char *c = name; *c; c++)
+        if (*c < ' ' || *c > '~' || *c == '\\' || *c == '"')
+            return false;
+    return true;
+}
+
 /* The front end takes the file that the first marker names for the source. It warns of unused
  * static functions only there. */
 static Bytes hide_first_marker(Arena *arena, Disguise *disguise, Bytes line) {
     Marker marker;
     text_read_marker(line, &marker);
     const char *name = arena_copy(arena, marker.file.data + 1, marker.file.len - 2);
-    for (const char *c = name; *c; c++)
-        disguise->fits &= *c >= ' ' && *c <= '~' && *c != '\\';
+    disguise->fits &= is_quoted_as_it_is(name);
     const char *after = marker.file.data + marker.file.len;
     return bytes_of(str_format(arena, "%.*s\"%s\"%.*s", (int)(marker.file.data - line.data),
                                line.data, hide(arena, disguise, name),
@@ -98,7 +107,9 @@ Disguise disguise_make(Arena *arena, const ResumeOrder *order, Bytes first_line,
         if (command->line_buffered && str_eq(word, command->line_buffered))
             VEC_PUSH(arena, &disguise.env, str_format(arena, LINE_BUFFERED_VARIABLE "=%s", shown));
     }
-    if (hides_source)
+    if (hides_source && order->resumable.kind == RESUME_PREPROCESSOR)
+        disguise.fits &= is_quoted_as_it_is(order->resumable.source);
+    else if (hides_source)
         disguise.first_line = hide_first_marker(arena, &disguise, first_line);
     digest_add_strs(&disguise.digest, disguise.argv);
     digest_add_strs(&disguise.digest, disguise.env);

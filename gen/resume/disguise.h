@@ -1,4 +1,4 @@
-/* A front end's command as its holder gets it: with a placeholder (preload/library.h) for each name
+/* A tool's command as its holder gets it: with a placeholder (preload/library.h) for each name
  * that differs between the compiles which it is to serve. */
 #ifndef CUBUILD_RESUME_DISGUISE_H
 #define CUBUILD_RESUME_DISGUISE_H
@@ -16,7 +16,7 @@ typedef struct {
 } Disguise;
 
 /* Intermediate files are always hidden. With `hides_source` the names of the source are too, and
- * the holder stops before it opens the side file. */
+ * the holder stops before it opens the side file. A preprocessor has no `first_line`. */
 Disguise disguise_make(Arena *arena, const ResumeOrder *order, Bytes first_line, bool hides_source);
 /* Equal for all commands that can get the same disguise. */
 Digest disguise_family(Arena *arena, const ResumeOrder *order);

@@ -12,6 +12,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+static const Way *const WAYS[] = {[RESUME_PREPROCESSOR] = &HELD_PREPROCESSOR,
+                                  [RESUME_HELD] = &HELD_FRONT_END,
+                                  [RESUME_PRECOMPILED] = &PRECOMPILED_HEADER};
+
 /* An attempt writes the text twice more, and must not starve the stages that run beside it. */
 static bool has_disk_space(Arena *arena, const char *text) {
     enum { TEXTS_OF_ROOM = 64 };
@@ -34,7 +38,8 @@ static const char *prepare(Attempt *attempt, const Way *way) {
     folder_remove(order->folder);
     if (!attempt->holders || !folder_create(order->folder, NULL))
         return "no private folder";
-    if (file_read(arena, order->resumable.text, &attempt->text, NULL))
+    const char *input = way == &HELD_PREPROCESSOR ? order->resumable.source : order->resumable.text;
+    if (file_info(input).is_regular && file_read(arena, input, &attempt->text, NULL))
         attempt->cuts = way->cut(arena, attempt->text);
     attempt->facts = (ChoiceFacts){&attempt->cuts, .may_prepare = order->may_hold,
                                    .is_forced = order->resumable.is_forced};
@@ -58,7 +63,7 @@ int resume_helper_main(Arena *arena, const char *order_path) {
     prctl(PR_SET_NAME, "cubuild");
     if (!resume_read_order(arena, order_path, &order))
         return STATUS_FAILED;
-    const Way *way = order.resumable.kind == RESUME_HELD ? &HELD_FRONT_END : &PRECOMPILED_HEADER;
+    const Way *way = WAYS[order.resumable.kind];
     Attempt attempt = {arena, .order = &order};
     Resumed resumed = {.obstacle = prepare(&attempt, way)};
     Subject subject = {attempt.holders,      attempt.family, order.resumable.source,
@@ -69,14 +74,20 @@ int resume_helper_main(Arena *arena, const char *order_path) {
         resumed = way->run(&attempt);
     }
     Outcome outcome = resumed.obstacle ? run_afresh(arena, &order) : resumed.outcome;
-    Sighting ending = {.nanoseconds = outcome.usage.cpu + resumed.head_start,
+    Sighting ending = {.nanoseconds =
+                           outcome.usage.cpu + (resumed.obstacle ? 0 : resumed.head_start),
                        .has_printed = way->must_be_silent && (outcome.out.len || outcome.err.len),
                        .was_resumed = !resumed.obstacle};
     ending.has_failed = resumed.has_failed && !ending.has_printed;
     /* A run that ended in an error says nothing of how long the next will take. */
-    if (is_sighted && !outcome.status)
+    if (is_sighted && !outcome.status) {
+        ending.notes = way->notes ? way->notes(&attempt) : (Bytes){0};
         sightings_end(&subject, ending);
-    Resumption resumption = {ending.was_resumed, ending.nanoseconds, resumed.obstacle};
+    }
+    /* Where nothing was tried, this process's little time counts as the tool's. */
+    bool was_tried = ending.was_resumed || resumed.has_failed || resumed.cpu;
+    Resumption resumption = {ending.was_resumed, was_tried ? ending.nanoseconds : 0,
+                             resumed.obstacle};
     resume_write_report(&order, &(ResumeReport){.is_final = true,
                                                 .cpu = resumed.cpu,
                                                 .peak_memory = outcome.usage.peak_memory,

@@ -33,6 +33,7 @@ static void record(const Subject *subject, Sighting ending) {
     put_number(&buf, ending.has_printed);
     put_number(&buf, ending.was_resumed);
     put_number(&buf, ending.has_failed);
+    put_bytes(&buf, ending.notes);
     VEC_EACH (cut, subject->cuts->list)
         put_word(&buf, cut->digest.low);
     mkdir(folder_of(arena, subject), 0700);
@@ -54,6 +55,7 @@ static bool load(Arena *arena, const char *path, const Subject *subject, Sightin
     sighting->has_printed = get_number(&reader);
     sighting->was_resumed = get_number(&reader);
     sighting->has_failed = get_number(&reader);
+    sighting->notes = get_bytes(&reader);
     while (sighting->shared < subject->cuts->list.len && reader.rest.len &&
            get_word(&reader) == subject->cuts->list.items[sighting->shared].digest.low)
         sighting->shared++;

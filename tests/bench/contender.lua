@@ -106,7 +106,7 @@ function Contender:checkout(name)
   return self:configure(tree, "build", self.bench.workload.arch)
 end
 
----What cubuild's held front ends have, in bytes.
+---What cubuild's held compilers have, in bytes.
 ---@return integer
 function Contender:held_memory()
   local total = 0
@@ -183,7 +183,7 @@ function Contender:build(build, library)
   end
   local held = self:is_ours() and self:held_memory() or 0
   local sample = tools.time(found, command(library))
-  -- sccache's server and cubuild's held front ends compile, and are no children of the build.
+  -- sccache's server and cubuild's held compilers compile, and are no children of the build.
   sample.cpu, sample.memory = sample.machine_cpu, sample.machine_memory + held
   sample.note = self:take_counts(build.tree)
   if sample.output:find("no work to do", 1, true) or sample.output:find("nothing to do", 1, true) then

@@ -86,6 +86,8 @@ launch() {
     export CUBUILD_PROBE=never
     launch
     assert_contains "$("$CUBUILD" cache stats --zero | head -n 1)" "Compile time saved: 0% "
+    # Starting holders could cost more than the edit below saves.
+    export CUBUILD_RESUME=0
     launch
     "$CUBUILD" nvcc --version
     [[ $("$CUBUILD" cache stats --zero | head -n 1) == "Compile time saved: 100% "*"not counting 1 command "* ]]

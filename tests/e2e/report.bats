@@ -41,10 +41,11 @@ assert_sound_trace() {
 @test "a CUDA build is told by stage and architecture, and an edit by what it reused" {
     write cubuild.lua <<<'project { name = "p" } library { name = "k", sources = "k.cu" }'
     write k.h <<<'#define VALUE 1'
-    # An edit to spare() leaves the host's side alone, so the probes are on the critical path.
+    # An edit to spare() leaves the host's side alone, so the probes are on the critical path. With
+    # a short name for the kernel, a cicc that starts early would have to run again.
     write k.cu <<'EOF'
 #include "k.h"
-__global__ void k(int *out) { *out = VALUE; }
+__global__ void long_named(int *out) { *out = VALUE; }
 int host() { return 1; }
 #ifdef __CUDA_ARCH__
 inline int spare() { return 100; }

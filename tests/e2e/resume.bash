@@ -1,4 +1,4 @@
-# For the tests of held front ends and precompiled headers. They use the real tools, since a script
+# For the tests of held compilers and precompiled headers. They use the real tools, since a script
 # in a tool's place cannot be held.
 # shellcheck shell=bash
 
@@ -43,7 +43,9 @@ stats() {
     "$CUBUILD" cache stats --json | jq -r "$1"
 }
 
-# resumes COUNT COMMAND...: it resumes that many stages.
+# resumes COUNT COMMAND...: it resumes that many stages. A compile for one architecture has five
+# that can be: two preprocessors, which are never resumed at their first run, two front ends and the
+# host compile.
 resumes() {
     local count=$1
     shift
@@ -52,12 +54,13 @@ resumes() {
     assert_equal "$(stats .resumed)" "$count" || { stats .afresh >&2 && false; }
 }
 
+# The held front ends.
 holders() {
-    stats '.held[].pid'
+    stats '.held[] | select(.label | startswith("cc1plus") | not).pid'
 }
 
 has_no_holders() {
-    [[ -z $(holders) ]]
+    [[ $(stats '.held | length') == 0 ]]
 }
 
 is_gone() {

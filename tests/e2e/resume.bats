@@ -15,9 +15,9 @@ setup() {
     echo '#include <regex>' >>common.h
     CUBUILD_JOBS=2 resumes 0 like_nvcc -c a.cu "${ONE[@]}"
     has_no_holders
-    resumes 2 like_nvcc -c b.cu "${ONE[@]}"
+    resumes 4 like_nvcc -c b.cu "${ONE[@]}"
     held=$(holders | sort)
-    resumes 3 like_nvcc -c third.cu "${ONE[@]}"
+    resumes 5 like_nvcc -c third.cu "${ONE[@]}"
     assert_equal "$(holders | sort)" "$held"
     run -0 "$CUBUILD" cache stats
     assert_contains "$output" "cicc for sources like b.cu"
@@ -33,7 +33,7 @@ setup() {
     resumes 3 like_nvcc -c a.cu "${ONE[@]}"
     assert_contains "$(<ours.err)" 'variable "unused"'
     held=$(holders | sort)
-    resumes 3 like_nvcc -c b.cu "${ONE[@]}"
+    resumes 5 like_nvcc -c b.cu "${ONE[@]}"
     assert_contains "$(<ours.err)" unused_in_the_source
     assert_lacks "$(<ours.err)" unused_in_a_header
     assert_equal "$(holders | sort)" "$held"
@@ -50,7 +50,7 @@ setup() {
     for mode in '-c -lineinfo' '-dc --extended-lambda' '-c -G'; do
         read -ra flags <<<"$mode ${ONE[*]} -I."
         "$CUBUILD" nvcc -std=c++14 "${flags[@]}" a.cu -o out.o
-        resumes 3 like_nvcc "${flags[@]}" deep/longer_name.cu
+        resumes 5 like_nvcc "${flags[@]}" deep/longer_name.cu
     done
     # Without an external symbol, the module id holds the seed.
     for name in a b; do
@@ -62,7 +62,7 @@ setup() {
     cd build
     flags=(-std=c++14 -dc "${ONE[@]}" -I"$CUBUILD_BASE_DIR")
     "$CUBUILD" nvcc "${flags[@]}" "$CUBUILD_BASE_DIR/deep/a.cu" -o a.o
-    resumes 3 "$CUBUILD" nvcc "${flags[@]}" "$CUBUILD_BASE_DIR/deep/b.cu" -o b.o
+    resumes 5 "$CUBUILD" nvcc "${flags[@]}" "$CUBUILD_BASE_DIR/deep/b.cu" -o b.o
     mv b.o resumed.o
     CUBUILD_NO_CACHE=1 "$CUBUILD" nvcc "${flags[@]}" "$CUBUILD_BASE_DIR/deep/b.cu" -o b.o
     cmp b.o resumed.o
@@ -73,16 +73,16 @@ setup() {
     printf '%s\n' 'namespace { __device__ int in_header; __global__ void reset() { in_header = 0; } }' \
         '#include <map>' >>common.h
     resumes 3 like_nvcc -dc a.cu "${ONE[@]}"
-    resumes 3 like_nvcc -dc b.cu "${ONE[@]}"
+    resumes 5 like_nvcc -dc b.cu "${ONE[@]}"
     sed -i 's/^int b(/int renamed(/' b.cu
-    resumes 3 like_nvcc -dc b.cu "${ONE[@]}"
+    resumes 5 like_nvcc -dc b.cu "${ONE[@]}"
 }
 
 @test "an edit resumes below the headers, reports its errors, and an edit to the headers is seen" {
     echo '#include <regex>' >>common.h
     like_nvcc -c a.cu "${ONE[@]}"
     sed -i 's/calls++/calls--/' a.cu
-    resumes 2 like_nvcc -c a.cu "${ONE[@]}"
+    resumes 4 like_nvcc -c a.cu "${ONE[@]}"
     assert_contains "$(stats '.held[].label')" "cudafe++ for a.cu"
     sed -i 's/calls--/missing/' a.cu
     like_nvcc -c a.cu "${ONE[@]}"
@@ -125,7 +125,7 @@ EOF
     like_nvcc -c a.cu "${ONE[@]}"
     header=$(find "$CUBUILD_CACHE_DIR" -size +10M)
     printf damage | dd of="$header" bs=1 seek=5000000 conv=notrunc status=none
-    resumes 2 like_nvcc -c b.cu "${ONE[@]}"
+    resumes 4 like_nvcc -c b.cu "${ONE[@]}"
     assert_equal "$(stats '.afresh["a precompiled header was damaged or gone"]')" 1
 }
 
@@ -151,6 +151,6 @@ EOF
     (($(stats .resumed) >= 8))
     assert_equal "$(build/bin/app)" "2 4 6 27"
     sed -i 's/^    \(bb_kernel<<<1, 1>>>(out);\)/    \1\n    \1/; s/twice(2)/twice(20)/' bb.cu
-    resumes 3 "$CUBUILD"
+    resumes 5 "$CUBUILD"
     assert_equal "$(build/bin/app)" "2 41 6 28"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Held front ends are good guests, and their loss costs only time.
+# Held compilers are good guests, and their loss costs only time.
 
 load helpers
 load spy
@@ -23,9 +23,11 @@ write_slow_source() {
 
 @test "a holder keeps nothing of the build, and cache stop ends it" {
     mkfifo tokens
-    SECRET=hidden bash -c '"$@" 7<>tokens | cat' - "$CUBUILD" nvcc -c "${ONE[@]}" a.cu -o a.o
-    held=$(holders)
-    assert_equal "$(wc -l <<<"$held")" 2
+    for name in a b; do
+        SECRET=hidden bash -c '"$@" 7<>tokens | cat' - "$CUBUILD" nvcc -c "${ONE[@]}" $name.cu -o $name.o
+    done
+    held=$(stats '.held[].pid')
+    assert_equal "$(wc -l <<<"$held")" 4
     for pid in $held; do
         assert_equal "$(readlink "/proc/$pid/cwd")" /
         assert_equal "$(readlink "/proc/$pid/fd/"* | grep -vE '^(/dev/null|/memfd:|socket:|anon_inode:|.*\.info$)')" ""
@@ -34,7 +36,7 @@ write_slow_source() {
     assert_equal "$(stat -c %a "$XDG_RUNTIME_DIR"/cubuild-*)" 700
     assert_equal "$(ls -A "$TMPDIR")" ""
     run -0 "$CUBUILD" cache stop
-    assert_contains "$output" "stopped 2 held front ends"
+    assert_contains "$output" "stopped 4 held compilers"
     assert_equal "$(own_processes)" ""
 }
 
@@ -66,10 +68,10 @@ write_slow_source() {
     CUBUILD_RESUME=0 resumes 0 compile a
     assert_equal "$(stats '.afresh | length')" 0
     LD_PRELOAD=libm.so.6 compile b
-    assert_equal "$(stats '.afresh["LD_PRELOAD is set"]')" 2
+    assert_equal "$(stats '.afresh["LD_PRELOAD is set"]')" 4
     spy_on_tools
     "$CUBUILD" nvcc -c "${ONE[@]}" a.cu -o a.o
-    assert_equal "$(stats '.afresh["the tool is a script or a static program"]')" 2
+    assert_equal "$(stats '.afresh["the tool is a script or a static program"]')" 4
     has_no_holders
     CUBUILD_RESUME=maybe run -2 compile a
     assert_contains "$output" "CUBUILD_RESUME is 'maybe'"
@@ -85,14 +87,14 @@ EOF
     held=$(holders | sort)
     assert_equal "$(wc -l <<<"$held")" 2
     echo 'int more;' >>app.cu
-    resumes 3 "$CUBUILD" run app
+    resumes 5 "$CUBUILD" run app
     assert_equal "$(holders | sort)" "$held"
 }
 
 @test "a build does not wait for a holder that has been stopped" {
     compile a
     kill -STOP "$(holders | head -n 1)"
-    resumes 2 like_nvcc -c b.cu "${ONE[@]}"
+    resumes 4 like_nvcc -c b.cu "${ONE[@]}"
 }
 
 @test "holders give way when memory is short" {

@@ -4,6 +4,7 @@
 #include "preload/library.h"
 #include "resume/choice.h"
 #include "resume/disguise.h"
+#include "resume/stops.h"
 #include "unit.h"
 
 /* Enough declarations for a cut to be due after them. */
@@ -170,6 +171,64 @@ static void check_choice(void **state) {
     assert_int_equal(!choice.obstacle, row->beginning > 0);
 }
 
+/* Where a preprocessor stops. */
+
+#define INCLUDES "// a.cu\n#include <first>\n#include <second>\n"
+#define SOURCE INCLUDES "int i;\n"
+
+static Stops stops_in(const char *source) {
+    return stops_find(arena, bytes_of(source),
+                      text_of("# 0 \"a.cu\"\n# 0 \"<command-line>\"\n"
+                              "# 1 \"predef\" 1\n# 0 \"<command-line>\" 2\n"
+                              "# 1 \"forced\" 1\n@# 1 \"inner\" 1\n# 9 \"forced\" 2\n"
+                              "# 0 \"<command-line>\" 2\n# 1 \"a.cu\"\n"
+                              "# 1 \"first\" 1\n@# 3 \"a.cu\" 2\n"
+                              "# 1 \"second\" 1\n@@# 1 \"last\" 1\n# 9 \"second\" 2\n"
+                              "# 4 \"a.cu\" 2\nint i;\n"));
+}
+
+TEST(a_preprocessor_can_stop_at_the_last_header_of_each_include) {
+    Stops stops = stops_in(SOURCE);
+    assert_int_equal(stops.len, 3);
+    assert_string_equal(stops.items[0].header, "inner");
+    assert_int_equal(stops.items[0].size, 0);
+    assert_in_range(stops.items[0].permille, 240, 260);
+    assert_string_equal(stops.items[2].header, "last");
+    assert_int_equal(stops.items[2].size, strlen(INCLUDES));
+}
+
+TEST(a_preprocessor_stops_only_after_a_whole_line) {
+    assert_int_equal(stops_in("//\n#include <first>\n#include <second>").len, 2);
+    assert_int_equal(stops_in("//\n#include <first>\n#include <second> \\ \r\n\n").len, 2);
+    assert_int_equal(stops_in("//\n#include <first>\n#include <second> ?\?/\n\n").len, 2);
+}
+
+/* The header at which a new holder would stop, after one run of SOURCE. */
+static const char *stop_for(const char *source, Sighting last, ChoiceFacts facts) {
+    Cuts cuts = {.list.len = 2};
+    last.shared = str_eq(source, SOURCE) ? 2 : 1;
+    last.notes = stops_encode(arena, stops_in(SOURCE));
+    facts.cuts = &cuts;
+    VEC_PUSH(arena, &facts.sightings, last);
+    const char *header = stops_choose(arena, &facts, bytes_of(source)).header;
+    return header ? header : "none";
+}
+
+TEST(only_an_edit_to_a_slow_source_gives_it_its_own_preprocessor) {
+    const Sighting own = OWN(0), other = OTHER(0), quick = {.is_own = true, .nanoseconds = 1000};
+    const ChoiceFacts nothing = {.may_prepare = true}, shared = {.may_prepare = true, .ready = 1};
+    const ChoiceFacts whole = {.may_prepare = true, .ready = strlen(INCLUDES) + 1};
+    const char *edited = INCLUDES "int j;\n";
+    assert_string_equal(stop_for(edited, other, nothing), "inner");
+    assert_string_equal(stop_for(edited, other, shared), "none");
+    assert_string_equal(stop_for(SOURCE, own, shared), "none");
+    assert_string_equal(stop_for(edited, own, shared), "last");
+    assert_string_equal(stop_for(edited, own, whole), "none");
+    assert_string_equal(stop_for(edited, quick, nothing), "inner");
+    assert_string_equal(stop_for("// b" SOURCE, own, shared), "none");
+    assert_string_equal(stop_for(edited, own, (ChoiceFacts){0}), "none");
+}
+
 /* Disguises. */
 
 static Disguise disguise_of(const char *source, const char *folder, bool hides_source) {
@@ -231,6 +290,9 @@ int main(void) {
         ENTRY(a_text_without_a_first_marker_has_no_cuts),
         ENTRY(the_opening_of_host_code_does_not_name_the_source),
         ENTRY(a_header_ends_only_where_gcc_can_store_its_state),
+        ENTRY(a_preprocessor_can_stop_at_the_last_header_of_each_include),
+        ENTRY(a_preprocessor_stops_only_after_a_whole_line),
+        ENTRY(only_an_edit_to_a_slow_source_gives_it_its_own_preprocessor),
         ENTRY(a_shared_holder_sees_nothing_of_a_source),
         ENTRY(a_source_that_cannot_be_hidden_can_have_its_own_holder),
         ENTRY(the_least_recently_used_holders_leave_first)};

@@ -236,6 +236,8 @@ void overlap_stages(const NvccCompile *compile, Plan *plan) {
     for (size_t i = 0; i < plan->stages.len; i++) {
         const ToolRun *run = &compile->dry_run.stages.items[i];
         Stage *stage = &plan->stages.items[i];
+        if (run->kind == TOOL_PREPROCESS)
+            stage->resumable = resuming_preprocessor(compile, stage);
         if (run->kind == TOOL_CICC)
             copy_module_id(compile, plan, stage);
         if (run->kind == TOOL_CICC || run->kind == TOOL_CUDAFE)

@@ -11,6 +11,21 @@ static Resumable of_kind(const NvccCompile *compile, ResumeKind kind, const char
     return (Resumable){kind, text, .source = compile->request->invocation.source};
 }
 
+Resumable resuming_preprocessor(const NvccCompile *compile, const Stage *stage) {
+    const char *source = compile->request->invocation.source;
+    size_t mentions = 0;
+    VEC_EACH (word, stage->command.argv)
+        mentions += str_eq(*word, source);
+    if (!compile->host || !compile->host->is_gcc || compile->dry_run.clang || stage->command.cwd ||
+        mentions != 1 || str_among(source, "-* @*"))
+        return (Resumable){0};
+    Resumable resumable =
+        of_kind(compile, RESUME_PREPROCESSOR, stage_file(stage->outputs, FILE_PLAIN)->path);
+    resumable.variables =
+        HOST_VARIABLES " GCC_ROOT G++_ROOT DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES";
+    return resumable;
+}
+
 Resumable resuming_front_end(const NvccCompile *compile, const ToolRun *run, const Stage *stage) {
     const ToolFile *text = tool_run_file(run, FILE_PLAIN, false);
     if (!text || compile->dry_run.stages.items[text->source->stage].kind != TOOL_PREPROCESS ||

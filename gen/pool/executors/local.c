@@ -2,7 +2,7 @@
  *
  * A task may use more memory than it reserved. Its reservation then follows what it uses. If the
  * tasks together pass the limit, the youngest one that outgrew its reservation is evicted. Held
- * front ends (resume.h) get only the memory that no task wants. */
+ * compilers (resume.h) get only the memory that no task wants. */
 #include "os/clock.h"
 #include "os/family.h"
 #include "pool/budget.h"
@@ -177,7 +177,8 @@ static bool has_room_for_holder(Local *local, const Task *task) {
     uint64_t room = resume_make_room(&local->budget, 0), wanted = task_memory(task);
     for (const Child *child = local->running; child; child = child->next)
         wanted += child->may_hold ? task_memory(child->task) : 0;
-    return task->requirements.resumable.kind == RESUME_HELD && wanted <= room;
+    ResumeKind kind = task->requirements.resumable.kind;
+    return (kind == RESUME_HELD || kind == RESUME_PREPROCESSOR) && wanted <= room;
 }
 
 static Lack local_try_start(Executor *executor, Task *task) {

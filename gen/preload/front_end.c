@@ -1,9 +1,8 @@
-/* The library that cubuild loads into a tool (os/preload.h). It is built by itself and needs only
- * the C library. It can make the tool write one file line by line, and it can stop the tool where
- * its input ends, to go on from there once for each compile. */
-#include "preload/library.h"
-
+/* The library that cubuild loads into cudafe++ and cicc (os/preload.h). It can make the tool write
+ * one file line by line, and it can stop the tool where its input ends, to go on from there once
+ * for each compile. */
 #include "preload/holder.h"
+#include "preload/library.h"
 
 #include <dlfcn.h>
 #include <errno.h>
