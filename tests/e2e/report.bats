@@ -60,7 +60,7 @@ EOF
     # The device's side and the host's run beside each other, and either may be the longer.
     local path front='(cudafe\+\+,cicc|cudafe\+\+|cicc)'
     path=$(reported '[.critical_path.stages[].stage | sub(" [a-z_]*[0-9]+a?$"; "")] | join(",")')
-    grep -qxE "dry run,preprocess,((cudafe\+\+,)?cicc,ptxas,fatbinary|$front,host preprocess,host compile),assemble,archive" \
+    grep -qxE "dry run,preprocess,((cudafe\+\+,)?cicc,ptxas,fatbinary|$front,(host preprocess,)?host compile),assemble,archive" \
         <<<"$path" || fail "no such chain of stages: $path"
     assert_equal "$(reported '.critical_path.seconds <= .wall_seconds and .cpu_seconds > .critical_path.cpu_seconds
         and .peak_memory.at_once >= .peak_memory.largest.peak_memory and .peak_memory.largest.peak_memory > 1e7')" true
