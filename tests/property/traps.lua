@@ -45,6 +45,8 @@ return {
   host_line_built_in = { { late_header = redefining("__builtin_LINE()") }, { inner_shift = "out[1] = 1;\n" } },
   shared_line_macro = { { late_header = '#include "../../second/tuning.h"\n' .. redefining("HERE"), here = "__LINE__" },
     { inner_shift = "\n" } },
+  system_line_macro = { { late_header = '#include "../../second/tuning.h"\n' .. redefining("HERE"), here = "__LINE__",
+    include_flag = "-isystem" }, { inner_shift = "\n" } },
   text_line_macro = { { late_header = redefining("__LINE__") }, { inner_shift = "\n" } },
   bare_line_macro = { { late_header = redefining("__LINE__") }, { source_prototype = "int nearby(int);\n" } },
   host_warning = { { host_warning = "if (n < 1u) n++;" }, { inner_shift = "\n" } },

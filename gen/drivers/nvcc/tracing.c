@@ -115,18 +115,40 @@ static void trace_shadows(Trace *trace, Strs dirs, const char *header, Inputs *l
     }
 }
 
+/* Whether the host compiler searches this folder without being told to. */
+static bool is_built_in(const NvccCompile *compile, const char *folder) {
+    static const char *const VARIABLES[] = {"CPATH", "CPLUS_INCLUDE_PATH"};
+    VEC_EACH (flag, compile->dry_run.host.search_flags)
+        if (strstr(*flag, folder))
+            return false;
+    for (size_t i = 0; i < COUNT(VARIABLES); i++)
+        if (env_get(VARIABLES[i]) && strstr(env_get(VARIABLES[i]), folder))
+            return false;
+    return true;
+}
+
+static bool is_really_under(Arena *arena, const char *real, const char *folder) {
+    const char *real_folder = file_real_path(arena, folder);
+    return real && real_folder && path_under(real, real_folder);
+}
+
 /* The toolkit's and the system's headers define macros with __LINE__, such as assert, that the host
  * compile never expands. This goes by content, since gcc gives those headers their real paths. */
 static bool was_preprocessed_from_library(const NvccCompile *compile, const Trace *trace,
                                           Input header) {
+    Arena *arena = trace->arena;
     const char *here = dry_run_variable(&compile->dry_run, "_HERE_");
+    Strs folders = compile->host ? compile->host->folders.dirs : (Strs){0};
     VEC_EACH (input, trace->inputs) {
         if (!input->listed || !digest_eq(input->digest, header.digest))
             continue;
-        const char *toolkit =
-            here ? file_real_path(trace->arena, path_join(trace->arena, here, "..")) : NULL;
-        const char *real = file_real_path(trace->arena, input->path);
-        return input->listed == LISTED_AS_SYSTEM || (toolkit && real && path_under(real, toolkit));
+        const char *real = file_real_path(arena, input->path);
+        if (here && is_really_under(arena, real, path_join(arena, here, "..")))
+            return true;
+        VEC_EACH (folder, folders)
+            if (is_built_in(compile, *folder) && is_really_under(arena, real, *folder))
+                return true;
+        break;
     }
     return false;
 }
