@@ -6,18 +6,19 @@
 #include <sys/stat.h>
 
 typedef struct {
-    int error; /* from stat, or 0 */
-    struct stat info;
+    int error; /* from statx, or 0 */
+    struct statx info;
 } Finding;
 
-/* Follows links. */
+/* Follows links. Like opening the file, it makes a network file system ask its server. */
 Finding finding_at(const char *path);
 bool finding_is_same_file(const Finding *a, const Finding *b);
 /* Whether it is a file so new that a further change might leave its times as they are. */
 bool finding_is_recent(const Finding *finding);
 
-/* False if there is no memory for it. */
+/* Both are false if there is no memory for it. The second adds to the latest look-up. */
 bool lookups_add(const char *path, const Finding *finding);
+bool lookups_add_real_path(const char *real_path);
 /* Whether every path still leads to what it did, and no file has changed. */
 bool lookups_hold(void);
 bool lookups_have(const Finding *file);

@@ -27,8 +27,8 @@ static enum {
 static const char *source, *stop;
 static int source_fd = -1;
 static char *room;
-static bool has_checked_folders;
-static char *opened[MAX_FDS]; /* the path that each descriptor was last opened with */
+static bool has_checked_folders; /* so we do see gcc look, and can look ourselves */
+static char *opened[MAX_FDS];    /* the path that each descriptor was last opened with */
 static Finding real_source;
 
 static void require(bool condition) {
@@ -128,7 +128,7 @@ static int open_path(const char *path, int flags) {
 }
 
 static int stat_path(const char *path, struct stat *info) {
-    has_checked_folders |= phase == PHASE_STARTING;
+    has_checked_folders |= phase == PHASE_STARTING && !finding_at(path).error;
     look_at(path, false);
     return fstatat(AT_FDCWD, path, info, 0);
 }
@@ -138,13 +138,17 @@ static int stat_path_of_old(int version, const char *path, struct stat *info) {
     return stat_path(path, info);
 }
 
+/* gcc names a system header by its real path, where that is shorter. */
 static char *resolve(const char *path, char *resolved) {
     static char *(*real)(const char *, char *, size_t);
     if (!real)
         *(void **)&real = dlsym(RTLD_NEXT, "__realpath_chk");
     require(real);
     look_at(path, false);
-    return real(path, resolved, PATH_MAX);
+    char *answer = real(path, resolved, PATH_MAX);
+    require(!answer || phase == PHASE_OURS || phase == PHASE_RESUMED ||
+            lookups_add_real_path(answer));
+    return answer;
 }
 
 static char *resolve_anew(const char *path) {

@@ -16,10 +16,11 @@ typedef struct {
 } Attempt;
 
 typedef struct {
-    const char *obstacle; /* why the tool must run afresh, or NULL */
-    bool has_failed;      /* the same would go wrong again */
-    Outcome outcome;      /* without an obstacle */
-    int64_t cpu;          /* of processes that we did not wait for, whatever came of them */
+    const char *obstacle;    /* why the tool must run afresh, or NULL */
+    bool has_failed;         /* the same would go wrong again */
+    const char *failed_note; /* if set, it would only while the notes hold this */
+    Outcome outcome;         /* without an obstacle */
+    int64_t cpu;             /* of processes that we did not wait for, whatever came of them */
     int64_t head_start; /* the CPU time that a fresh run would have needed besides the outcome's */
 } Resumed;
 

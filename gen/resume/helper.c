@@ -82,6 +82,8 @@ int resume_helper_main(Arena *arena, const char *order_path) {
     /* A run that ended in an error says nothing of how long the next will take. */
     if (is_sighted && !outcome.status) {
         ending.notes = way->notes ? way->notes(&attempt) : (Bytes){0};
+        ending.has_failed &=
+            !resumed.failed_note || bytes_contain(ending.notes, resumed.failed_note);
         sightings_end(&subject, ending);
     }
     /* Where nothing was tried, this process's little time counts as the tool's. */

@@ -12,6 +12,7 @@
 #include "resume/attempt.h"
 #include "store/cache.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define KEY_VERSION "precompiled header 1"
@@ -119,7 +120,7 @@ static const char *precompile(const Attempt *attempt, Cache *cache, Digest heade
     Digest key = key_at(attempt, headers, beginning);
     int fd = cache_open_draft(cache);
     if (fd < 0)
-        return NO_ROOM;
+        return errno == EOPNOTSUPP ? "the cache's file system has no unnamed files" : NO_ROOM;
     const char *draft = path_of_descriptor(arena, fd);
     Buf text = buf_new(arena);
     buf_puts(&text, CUTS_OPENING_MARKER);
@@ -131,6 +132,9 @@ static const char *precompile(const Attempt *attempt, Cache *cache, Digest heade
     put_digest(&checksum, checksum_of(draft));
     if (!is_clean(&outcome) || !digest_eq(headers, digest_of_headers(attempt->order)))
         return "the headers could not be precompiled without a message";
+    /* A build with another private folder may have been quicker. */
+    if (cache_has(cache, key))
+        return NULL;
     /* A reader removes a header that lacks its checksum. */
     cache_put(cache, checksum_key(key), buf_bytes(&checksum));
     bool is_kept = cache_put_file(cache, key, fd);

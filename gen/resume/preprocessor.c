@@ -8,8 +8,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define ANY_SOURCE "/dev/null"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Has gcc's driver print what it would start, unless a wrapper, which might do anything, stands
+ * between us. A driver that has been moved tells that command of it in a variable. */
+#define SHOW_COMMAND                                                                               \
+    "/bin/sh,-c,test /proc/$PPID/exe -ef \"$CUBUILD_DRIVER\" && "                                  \
+    "printf '%s\\0' \"$GCC_EXEC_PREFIX\" \"$@\",sh"
+/* These name only files that are not written. */
+#define NAMING_OPTIONS "-o -dumpdir -dumpbase -dumpbase-ext"
 /* With these gcc reads the source in another way, or reads files that the holder would not note. */
 #define UNSUITABLE_OPTIONS                                                                         \
     "@* -finput-charset* -traditional* -fdirectives-only -fpreprocessed -fpch-preprocess "         \
@@ -35,38 +41,36 @@ static Bytes preprocessor_notes(const Attempt *attempt) {
                : output;
 }
 
-/* The order with the command that gcc's driver would start, writing to standard output. A driver
- * that has been moved tells that command of it in a variable. False if it cannot be held. */
+/* The order with the command that gcc's driver would start, but writing to standard output. False
+ * if that cannot be held. */
 static bool ask_driver(const Attempt *attempt, ResumeOrder *inner) {
     Arena *arena = attempt->arena;
-    const Resumable *resumable = &attempt->order->resumable;
-    Command question = attempt->order->command;
-    Strs argv = question.argv;
-    question.argv = (Strs){0};
-    for (size_t at = 0; at < argv.len; at++) {
-        if (str_eq(argv.items[at], "-o"))
-            at++;
-        else
-            VEC_PUSH(arena, &question.argv,
-                     str_eq(argv.items[at], resumable->source) ? ANY_SOURCE : argv.items[at]);
-    }
+    const Command *command = &attempt->order->command;
+    const char *source = attempt->order->resumable.source;
+    Command question = {0};
+    strs_append(arena, &question.argv, command->argv);
     VEC_PUSH(arena, &question.argv, "-wrapper");
-    VEC_PUSH(arena, &question.argv, "/bin/sh,-c,printf '%s\\0' \"$GCC_EXEC_PREFIX\" \"$@\",sh");
+    VEC_PUSH(arena, &question.argv, SHOW_COMMAND);
+    strs_append(arena, &question.env, command->env);
+    VEC_PUSH(arena, &question.env, str_format(arena, "CUBUILD_DRIVER=%s", command->argv.items[0]));
     Outcome answer = resume_run_tool(arena, attempt->order, &question);
     if (answer.status || answer.err.len || !answer.out.len)
         return false;
     *inner = *attempt->order;
     inner->command = (Command){0};
-    strs_append(arena, &inner->command.env, question.env);
+    strs_append(arena, &inner->command.env, command->env);
     const char *word = answer.out.data, *end = word + answer.out.len;
     if (*word)
         VEC_PUSH(arena, &inner->command.env, str_format(arena, "GCC_EXEC_PREFIX=%s", word));
     size_t sources = 0;
-    while ((word += strlen(word) + 1) < end) {
+    while (word < end && (word += strlen(word) + 1) < end) {
         if (str_among(word, UNSUITABLE_OPTIONS))
             return false;
-        sources += str_eq(word, ANY_SOURCE);
-        VEC_PUSH(arena, &inner->command.argv, str_eq(word, ANY_SOURCE) ? resumable->source : word);
+        sources += str_eq(word, source);
+        if (str_among(word, NAMING_OPTIONS))
+            word += strlen(word) + 1;
+        else
+            VEC_PUSH(arena, &inner->command.argv, str_eq(word, source) ? source : word);
     }
     const char *tool = sources == 1 ? inner->command.argv.items[0] : "";
     return str_ends(tool, "/cc1plus") && preload_can_enter(tool);
@@ -119,24 +123,21 @@ static Bytes filling(Arena *arena, Bytes text, char end) {
     return (Bytes){room, HOLD_ROOM};
 }
 
-/* The holder has written its own name for the source into its first few line markers. */
+/* The holder has written its own name for the source into the first line marker. Anywhere else, gcc
+ * might have made something else of the real name. */
 static Resumed write_output(const Attempt *attempt, const char *shown, Resumed resumed) {
     const Resumable *resumable = &attempt->order->resumable;
-    Bytes rest = resumed.outcome.out;
-    Buf start = buf_new(attempt->arena);
-    for (const char *at; !str_eq(shown, resumable->source) &&
-                         (at = memmem(rest.data, rest.len, shown, strlen(shown)));) {
-        size_t len = (size_t)(at - rest.data);
-        buf_add(&start, rest.data, len);
-        buf_puts(&start, resumable->source);
-        rest = (Bytes){at + strlen(shown), rest.len - len - strlen(shown)};
-    }
+    Bytes rest = resumed.outcome.out, start = bytes_of("");
+    bytes_next_line(&rest, &start);
+    if (!str_eq(shown, resumable->source))
+        start = bytes_of(str_replace(attempt->arena, bytes_copy(attempt->arena, start).data, shown,
+                                     resumable->source));
     resumed.outcome.out = bytes_of("");
-    resumed.has_failed = disguise_shows(buf_bytes(&start)) || disguise_shows(rest);
+    resumed.has_failed = disguise_shows(start) || disguise_shows(rest);
     int fd = open(resumable->text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (resumed.has_failed)
         resumed.obstacle = "a placeholder reached the output";
-    else if (fd < 0 || !file_write_all(fd, buf_bytes(&start)) || !file_write_all(fd, rest))
+    else if (fd < 0 || !file_write_all(fd, start) || !file_write_all(fd, rest))
         resumed.obstacle = "a file could not be written";
     if (fd >= 0 && close(fd) != 0)
         resumed.obstacle = "a file could not be written";
@@ -151,8 +152,8 @@ static Resumed run_at(const Attempt *attempt, const Guises *guises, size_t size,
     const char *shown = shown_name(guises, disguise);
     size_t skipped = size ? size : str_starts(attempt->text.data, BYTE_ORDER_MARK) ? 3 : 0;
     Bytes rest = {attempt->text.data + skipped, attempt->text.len - skipped};
-    if (rest.len >= HOLD_ROOM || stops_is_continued(rest))
-        return (Resumed){.obstacle = "the source is too long, or ends in a backslash"};
+    if (rest.len >= HOLD_ROOM || stops_ends_continued(rest))
+        return (Resumed){.obstacle = "the source is too long, or has a backslash at its end"};
     Errand errand = {name_at(attempt, guises, size),
                      disguise,
                      .text = {{filling(arena, rest, '\n')}},
@@ -166,8 +167,10 @@ static Resumed run_at(const Attempt *attempt, const Guises *guises, size_t size,
         VEC_PUSH(arena, &errand.variables, str_format(arena, HOLD_STOP_VARIABLE "=%s", new_stop));
     }
     Resumed resumed = client_run(attempt, &errand);
-    if (resumed.obstacle)
+    if (resumed.obstacle) {
+        resumed.failed_note = new_stop;
         return resumed;
+    }
     if (!resumed.outcome.status && !resumed.outcome.err.len)
         return write_output(attempt, shown, resumed);
     resumed.has_failed = resumed.outcome.status != HOLD_STATUS_OUTDATED;
@@ -196,7 +199,7 @@ static Resumed preprocessor_run(const Attempt *attempt) {
         return alone;
     ResumeOrder inner;
     if (!ask_driver(attempt, &inner))
-        return (Resumed){"the preprocessor has an option that rules it out", .has_failed = true};
+        return (Resumed){"gcc has a wrapper, or an option that rules it out", .has_failed = true};
     Guises guises = {&inner, disguise_make(arena, &inner, (Bytes){0}, false),
                      disguise_make(arena, &inner, (Bytes){0}, true)};
     facts.ready = find_ready(attempt, &guises, holders);

@@ -6,11 +6,20 @@
 
 enum { MOST_STOPS = 64 };
 
-bool stops_is_continued(Bytes text) {
+static bool is_continued(Bytes text) {
     while (text.len && isspace((unsigned char)text.data[text.len - 1]))
         text.len--;
     const char *end = text.data + text.len;
     return (text.len >= 1 && end[-1] == '\\') || (text.len >= 3 && !memcmp(end - 3, "?\?/", 3));
+}
+
+bool stops_ends_continued(Bytes source) {
+    if (is_continued(source))
+        return true;
+    source.len -= source.len && source.data[source.len - 1] == '\r';
+    while (source.len && source.data[source.len - 1] != '\n' && source.data[source.len - 1] != '\r')
+        source.len--;
+    return is_continued(source);
 }
 
 /* Empty unless the source has that many whole lines. */
@@ -33,26 +42,31 @@ static bool next_marker(Bytes *rest, Marker *marker) {
     return false;
 }
 
+/* A holder stops when it first comes to its header, so one that is entered again will not do. */
 Stops stops_find(Arena *arena, Bytes source, Bytes output) {
     Stops stops = {0};
-    Marker entered = {0}, marker;
+    Map entered = {0};
+    Marker marker;
+    const char *header = NULL;
     size_t depth = 0, written = 0;
     for (Bytes rest = output; stops.len < MOST_STOPS && next_marker(&rest, &marker);) {
-        if (marker.enters) {
-            depth++;
-            entered = marker;
+        const char *path = marker.enters ? text_marker_path(arena, &marker) : NULL;
+        depth += marker.enters;
+        if (path && map_add(arena, &entered, path)) {
+            header = path;
             written = output.len - rest.len;
         }
-        if (!marker.leaves || !depth || --depth)
+        if (!marker.leaves || !depth || --depth || !header)
             continue;
         bool is_forced = cuts_is_in_opening(&marker);
         Bytes lines = first_lines(source, is_forced ? 0 : marker.line - 1);
         if (is_forced)
             stops.len = 0;
-        if (is_forced || (stops.len && lines.len && !stops_is_continued(lines)))
+        if (is_forced || (stops.len && lines.len && !is_continued(lines)))
             VEC_PUSH(arena, &stops,
-                     (Stop){lines.len, digest_of(lines), text_marker_path(arena, &entered),
+                     (Stop){lines.len, digest_of(lines), header,
                             (unsigned)(written * 1000 / output.len)});
+        header = NULL;
     }
     return stops;
 }

@@ -13,7 +13,7 @@ typedef struct {
 } Stop;
 typedef VEC(Stop) Stops;
 
-/* One for the forced includes, and one for each of the source's own. */
+/* One for the forced includes, and one for each of the source's own that brings in a new header. */
 Stops stops_find(Arena *arena, Bytes source, Bytes output);
 /* As the notes of a sighting. */
 Bytes stops_encode(Arena *arena, Stops stops);
@@ -23,7 +23,8 @@ Bytes stops_encode(Arena *arena, Stops stops);
  * source. */
 Stop stops_choose(Arena *arena, const ChoiceFacts *facts, Bytes source);
 
-/* Whether the preprocessor would join this text to what follows it. */
-bool stops_is_continued(Bytes text);
+/* Whether a source's last line is continued, or is a continuation without a newline. gcc warns of
+ * both, but only at the very end of a file. */
+bool stops_ends_continued(Bytes source);
 
 #endif

@@ -184,10 +184,11 @@ static Stops stops_in(const char *source) {
                               "# 0 \"<command-line>\" 2\n# 1 \"a.cu\"\n"
                               "# 1 \"first\" 1\n@# 3 \"a.cu\" 2\n"
                               "# 1 \"second\" 1\n@@# 1 \"last\" 1\n# 9 \"second\" 2\n"
+                              "# 1 \"inner\" 1\n# 10 \"second\" 2\n"
                               "# 4 \"a.cu\" 2\nint i;\n"));
 }
 
-TEST(a_preprocessor_can_stop_at_the_last_header_of_each_include) {
+TEST(a_preprocessor_can_stop_at_the_last_new_header_of_each_include) {
     Stops stops = stops_in(SOURCE);
     assert_int_equal(stops.len, 3);
     assert_string_equal(stops.items[0].header, "inner");
@@ -201,6 +202,13 @@ TEST(a_preprocessor_stops_only_after_a_whole_line) {
     assert_int_equal(stops_in("//\n#include <first>\n#include <second>").len, 2);
     assert_int_equal(stops_in("//\n#include <first>\n#include <second> \\ \r\n\n").len, 2);
     assert_int_equal(stops_in("//\n#include <first>\n#include <second> ?\?/\n\n").len, 2);
+}
+
+TEST(a_source_ends_continued_where_gcc_would_warn) {
+    assert_true(stops_ends_continued(bytes_of("a \\\n")));
+    assert_true(stops_ends_continued(bytes_of("a \\\r\n b")));
+    assert_false(stops_ends_continued(bytes_of("a \\\r\n b\r\n")));
+    assert_false(stops_ends_continued(bytes_of("a\nb")));
 }
 
 /* The header at which a new holder would stop, after one run of SOURCE. */
@@ -290,7 +298,8 @@ int main(void) {
         ENTRY(a_text_without_a_first_marker_has_no_cuts),
         ENTRY(the_opening_of_host_code_does_not_name_the_source),
         ENTRY(a_header_ends_only_where_gcc_can_store_its_state),
-        ENTRY(a_preprocessor_can_stop_at_the_last_header_of_each_include),
+        ENTRY(a_preprocessor_can_stop_at_the_last_new_header_of_each_include),
+        ENTRY(a_source_ends_continued_where_gcc_would_warn),
         ENTRY(a_preprocessor_stops_only_after_a_whole_line),
         ENTRY(only_an_edit_to_a_slow_source_gives_it_its_own_preprocessor),
         ENTRY(a_shared_holder_sees_nothing_of_a_source),

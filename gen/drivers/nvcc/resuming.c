@@ -17,7 +17,7 @@ Resumable resuming_preprocessor(const NvccCompile *compile, const Stage *stage) 
     VEC_EACH (word, stage->command.argv)
         mentions += str_eq(*word, source);
     if (!compile->host || !compile->host->is_gcc || compile->dry_run.clang || stage->command.cwd ||
-        mentions != 1 || str_among(source, "-* @*"))
+        mentions != 1)
         return (Resumable){0};
     Resumable resumable =
         of_kind(compile, RESUME_PREPROCESSOR, stage_file(stage->outputs, FILE_PLAIN)->path);
