@@ -165,6 +165,12 @@ static ssize_t read_file(int fd, char *buffer, size_t size) {
     return len;
 }
 
+/* As a gcc calls it that was built with _FORTIFY_SOURCE=3, such as Ubuntu's. */
+static ssize_t read_file_checked(int fd, char *buffer, size_t size, size_t capacity) {
+    require(size <= capacity);
+    return read_file(fd, buffer, size);
+}
+
 /* gcc does not get this far with the date, or with a file that is no header. */
 static void refuse(void) {
     _exit(EXIT_FAILURE);
@@ -187,6 +193,7 @@ REPLACE(realpath, resolve);
 REPLACE(__realpath_chk, resolve);
 REPLACE(canonicalize_file_name, resolve_anew);
 REPLACE(read, read_file);
+REPLACE(__read_chk, read_file_checked);
 REPLACE(fopen, refuse);
 REPLACE(fopen64, refuse);
 REPLACE(localtime, refuse);
