@@ -131,6 +131,36 @@ EOF
     assert_started "fatbinary=0 host=1"
 }
 
+@test "__LINE__ reaches the host compile from a project's folder that looks like the compiler's own" {
+    need_gcc
+    mkdir -p bin first/crt
+    write first/crt/host_runtime.h <<'EOF'
+#include_next <crt/host_runtime.h>
+#include <here.h>
+#define cudaErrorUnknown HERE
+EOF
+    for case in "wrapper -isystem own" "wrapper -I staged/usr/include" "flag -isystem other/usr/include"; do
+        read -r way option folder <<<"$case"
+        mkdir -p "$folder"
+        write "$folder/here.h" <<<"#define HERE __LINE__ // $case"
+        flags=(-c k.cu "${ONE[@]}" -Ifirst -ccbin "$PWD/bin/g++")
+        added="$option $PWD/$folder"
+        [[ $way == wrapper ]] || { flags+=("$option" "$folder") && added=; }
+        printf '#!/bin/sh\nexec g++ %s "$@"\n' "$added" >bin/g++
+        chmod +x bin/g++
+        write k.cu <<'EOF'
+#include <here.h>
+__global__ void kernel(int *out) {
+    *out = 1;
+}
+int line() { return cudaErrorUnknown; }
+EOF
+        launch "${flags[@]}" -o out.o
+        sed -i 's/out = 1;/&\n/' k.cu
+        like_nvcc "${flags[@]}"
+    done
+}
+
 @test "a host warning is shown with its new line after an edit to a kernel" {
     echo 'int sign(int a, unsigned b) { return a < b; }' >>k.cu
     launch -c k.cu "${ONE[@]}" -Xcompiler -Wsign-compare -o out.o 2>/dev/null

@@ -115,9 +115,13 @@ static void trace_shadows(Trace *trace, Strs dirs, const char *header, Inputs *l
     }
 }
 
-/* Whether the host compiler searches this folder without being told to. */
+/* Whether this is a folder of the C or C++ library, which the host compiler searches without being
+ * told to. A wrapper can add folders that no flag names, so it must also be named like one. */
 static bool is_built_in(const NvccCompile *compile, const char *folder) {
     static const char *const VARIABLES[] = {"CPATH", "CPLUS_INCLUDE_PATH"};
+    if (!strstr(folder, "/usr/include") && !strstr(folder, "/include/c++") &&
+        !strstr(folder, "/lib/gcc/") && !strstr(folder, "/lib64/gcc/"))
+        return false;
     VEC_EACH (flag, compile->dry_run.host.search_flags)
         if (strstr(*flag, folder))
             return false;
@@ -146,7 +150,8 @@ static bool was_preprocessed_from_library(const NvccCompile *compile, const Trac
         if (here && is_really_under(arena, real, path_join(arena, here, "..")))
             return true;
         VEC_EACH (folder, folders)
-            if (is_built_in(compile, *folder) && is_really_under(arena, real, *folder))
+            if (input->listed == LISTED_AS_SYSTEM && is_built_in(compile, *folder) &&
+                is_really_under(arena, real, *folder))
                 return true;
         break;
     }
