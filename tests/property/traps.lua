@@ -84,7 +84,21 @@ return {
 
   -- Prototypes.
   named = { { called = "int" }, { called = "long" } },
-  looked_up = { { range = "int" }, { range = "char" } },
+  -- A prototype whose name stands elsewhere is never left out. So the next two traps use a macro to
+  -- rename the uses in the system's headers.
+  looked_up = {
+    { code_flag = "-Dbegin=from_here -Dend=up_to_here", source_comment = "#undef begin\n#undef end\n" },
+    { range = "char" },
+  },
+  -- With -O2 and GNU extensions, gcc turns strcpy and strlen into stpcpy once that is declared.
+  built_in_name = {
+    {
+      code_flag = "-O2 -Xcompiler -std=gnu++14 -Dstpcpy=copy_text",
+      source_comment = "#undef stpcpy\n",
+      sequel = "size_t append(char *to, const char *from) { return strcpy(to, from), strlen(to); }",
+    },
+    { prototype = 'extern "C" char *stpcpy(char *to, const char *from) throw();' },
+  },
   in_stub = {
     {},
     { prototype = "int __device_stub__Z6kernelILi4EEvPfP5Block4Pair(float *, Block *, const Pair &);" },
@@ -97,6 +111,8 @@ return {
     { sequel = "template <> struct Ordinary<char> {};" },
     { prototype = "void take(Chars::Ptr text, int length);" },
   },
+  -- gcc 10 rejects a parameter whose class later turns out to be abstract. gcc 12 accepts it, so
+  -- there this trap passes even without its guard.
   abstract = {
     { sequel = "struct Shape { virtual void draw() = 0; };" },
     { prototype = "void take(Shape shape);" },
