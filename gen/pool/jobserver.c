@@ -6,17 +6,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A jobserver for the whole machine may be a character device. Ninja joins those too. */
 static int open_fifo(const char *path) {
     struct stat st;
-    if (stat(path, &st) != 0 || !S_ISFIFO(st.st_mode))
+    if (stat(path, &st) != 0 || !(S_ISFIFO(st.st_mode) || S_ISCHR(st.st_mode)))
         return -1;
-    return open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    return open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 }
 
 /* Make names its pipe even to recipes for which it has closed it, so the numbers may be anything
  * by now. Descriptors of our own are told apart by close-on-exec. */
 static bool is_inherited(const char *number, int *fd, struct stat *st) {
-    return str_to_count(number, fd) && fcntl(*fd, F_GETFD) == 0 && fstat(*fd, st) == 0;
+    return str_to_count(number, fd) && fcntl(*fd, F_GETFD) == 0 && fstat(*fd, st) == 0 &&
+           S_ISFIFO(st->st_mode);
 }
 
 static int open_pipe(Arena *arena, const char *pair) {

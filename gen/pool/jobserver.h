@@ -1,5 +1,5 @@
-/* A client of GNU Make's jobserver, in its pipe form (Make 4.3) and its fifo form (Make 4.4,
- * Ninja 1.13). */
+/* A client of GNU Make's jobserver, in its pipe form (Make 4.3) and its fifo form (Make 4.4),
+ * whose path may also name a character device. */
 #ifndef CUBUILD_POOL_JOBSERVER_H
 #define CUBUILD_POOL_JOBSERVER_H
 
