@@ -1,11 +1,14 @@
 -- `cubuild matrix`: the cells, for people and for CI services.
 local choose = require "rules.matrix.choose"
+local fail = require "lua.fail"
 local list = require "lua.list"
 local matrix = require "lua.matrix"
 local native = require "native"
 local quote = require "rules.quote"
 
 local command = {}
+
+local GITHUB_MAX_JOBS = 256
 
 ---@type table<string, fun(context: Context, found: Matrix, cells: MatrixCell[]): string>
 local formats = {}
@@ -46,7 +49,11 @@ function formats.json(context, found, cells)
 end
 
 -- One line, as $GITHUB_OUTPUT wants it.
-function formats.github(_, _, cells)
+function formats.github(_, found, cells)
+  if #cells > GITHUB_MAX_JOBS then
+    local advice = "list parts of it with --shard, or run a job for each shard"
+    fail.at(nil, "'%s' would make %d jobs, and GitHub allows %d; %s", found.name, #cells, GITHUB_MAX_JOBS, advice)
+  end
   return native.json({ include = list.map(cells, entry_of) }, true) .. "\n"
 end
 
@@ -55,7 +62,8 @@ function formats.gitlab(context, found, cells)
   local action = context.tests[1] and "--test --junit junit.xml" or "--build"
   local template = { script = { ('cubuild matrix %s --cell "$CELL" %s'):format(found.name, action) } }
   template.artifacts = context.tests[1] and { when = "always", reports = { junit = "junit.xml" } }
-  local pipeline = { [".cubuild"] = template }
+  -- Without rules, GitLab leaves every job out of the child of a merge request's pipeline.
+  local pipeline = { [".cubuild"] = template, workflow = { rules = { { when = "always" } } } }
   for _, cell in ipairs(cells) do
     local settings, variables = matrix.settings(cell), { CELL = cell.name }
     for _, axis in ipairs(matrix.AXES) do

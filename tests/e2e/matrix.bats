@@ -76,6 +76,21 @@ EOF
     assert_equal "$(jq -r '.["pr/odd-q"] | .extends, .variables.CELL, .variables.CELL_CXX' <<<"$output")" \
         $'.cubuild\nodd-q\n$$a: "b"'
     assert_equal "$(jq -r '.[".cubuild"].script[0]' <<<"$output")" 'cubuild matrix pr --cell "$CELL" --build'
+    assert_equal "$(jq -c .workflow <<<"$output")" '{"rules":[{"when":"always"}]}'
+}
+
+@test "a matrix that GitHub would refuse is an error" {
+    need_program jq
+    describe <<EOF
+option { name = "n", default = 0 }
+matrix { name = "full", options = { n = { $(seq -s , 256) } } }
+matrix { name = "over", options = { n = { $(seq -s , 257) } } }
+EOF
+    assert_equal "$("$CUBUILD" matrix full --format github | jq '.include | length')" 256
+    run -2 "$CUBUILD" matrix over --format github
+    assert_contains "$output" "'over' would make 257 jobs, and GitHub allows 256"
+    assert_equal "$("$CUBUILD" matrix over --format github --shard 1/2 | jq '.include | length')" 129
+    assert_equal "$("$CUBUILD" matrix over --format json | jq '.cells | length')" 257
 }
 
 @test "the example workflow passes actionlint, and its matrix is the example's" {
