@@ -1,7 +1,10 @@
-/* Reading an allocation's nodes, and finding room on them. */
+/* Reading an allocation's nodes, finding room on them, and what Slurm's commands are given. */
 #include "unit.h"
 
+#include "pool/executors/slurm_client.h"
 #include "pool/executors/slurm_nodes.h"
+
+#include <stdlib.h>
 
 static Nodes with_nodes(const char *first, const char *second) {
     Nodes nodes = {.arena = arena, .cpu_locks = -1};
@@ -48,8 +51,22 @@ TEST(steps_take_the_nodes_in_turn_and_a_shunned_node_last) {
     assert_false(nodes_try_seat(&nodes, 1, NULL, &seat));
 }
 
+TEST(commands_get_the_way_to_the_cluster_but_not_the_shape_of_an_enclosing_job) {
+    static const char *const KEPT[] = {"SLURM_CONF=a", "SLURM_CONF_SERVER=b", "SLURM_JWT=c",
+                                       "SLURM_SACK_SOCKET=d"};
+    for (size_t i = 0; i < COUNT(KEPT); i++)
+        putenv((char *)KEPT[i]);
+    putenv("SLURM_NTASKS=64");
+    SlurmClient client;
+    assert_true(slurm_client_open(arena, &(PoolOptions){0}, &client, NULL));
+    for (size_t i = 0; i < COUNT(KEPT); i++)
+        assert_true(strs_contain(client.env, KEPT[i]));
+    assert_false(strs_contain(client.env, "SLURM_NTASKS=64"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ENTRY(commands_get_the_way_to_the_cluster_but_not_the_shape_of_an_enclosing_job),
         ENTRY(host_lists_are_expanded_and_cores_counted),
         ENTRY(steps_take_the_nodes_in_turn_and_a_shunned_node_last),
         ENTRY(a_step_goes_where_its_memory_fits_and_never_asks_for_more_than_a_node_has)};

@@ -64,11 +64,13 @@ Strs slurm_words(Arena *arena, ...) {
 }
 
 /* An enclosing job's variables and the user's defaults would change the shape of our steps and the
- * answers to our questions. The remote cache's credentials are of no use to a node. */
+ * answers to our questions. Those that lead to the cluster, or say who we are, must stay. The
+ * remote cache's credentials are of no use to a node. */
 static Strs environment(Arena *arena) {
     Strs env = {0};
     for (char **entry = environ; *entry; entry++)
-        if (str_among(*entry, "SLURM_CONF* SLURM_JWT=* SLURM_WORKING_CLUSTER=*") ||
+        if (str_among(*entry,
+                      "SLURM_CONF* SLURM_JWT=* SLURM_SACK_SOCKET=* SLURM_WORKING_CLUSTER=*") ||
             !str_among(*entry, "SLURM_* SRUN_* SQUEUE_* SINFO_* SCANCEL_* SCONTROL_* CUBUILD_*"))
             VEC_PUSH(arena, &env, str_copy(arena, *entry));
     return env;
