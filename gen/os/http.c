@@ -1,38 +1,16 @@
-/* libcurl is loaded on first use and never linked, because loading it and its dependencies takes
- * longer than a local hit does. */
 #include "os/http.h"
 
-/* libcurl's type-checking macros have the names of its functions, and would need them linked. */
-#define CURL_DISABLE_TYPECHECK
+#include "os/clock.h"
+#include "os/http_credentials.h"
+
 #include <ctype.h>
-#include <curl/curl.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 enum { MAX_REDIRECTS = 5, MAX_CONNECTIONS = 64, SIGNATURE_WITHIN = 64, MAX_ERROR_PAGE = 1 << 16 };
-
-#define FUNCTIONS(X)                                                                               \
-    X(global_init)                                                                                 \
-    X(easy_init)                                                                                   \
-    X(easy_setopt)                                                                                 \
-    X(easy_getinfo)                                                                                \
-    X(easy_strerror)                                                                               \
-    X(easy_cleanup)                                                                                \
-    X(multi_init)                                                                                  \
-    X(multi_setopt)                                                                                \
-    X(multi_add_handle)                                                                            \
-    X(multi_remove_handle)                                                                         \
-    X(multi_perform)                                                                               \
-    X(multi_wait)                                                                                  \
-    X(multi_info_read)                                                                             \
-    X(multi_cleanup)                                                                               \
-    X(slist_append)                                                                                \
-    X(slist_free_all)
-#define DECLARE(name) __typeof__(curl_##name) *(name);
-#define LOAD(name) found &= (http->name = dlsym(library, "curl_" #name)) != NULL;
+enum { MAX_RETRY_AFTER = 86400 };
 
 typedef struct Http Http;
 
@@ -44,19 +22,27 @@ typedef struct Call {
     const char *url;
     int redirects;
     bool without_bundle;
+    struct curl_slist *headers;
     Buf reply;
     const char *rejection; /* why the reply was cut off */
+    char detail[CURL_ERROR_SIZE];
     curl_off_t counted;
     struct Call *next;
 } Call;
 
+typedef struct Waiting {
+    Transfer *transfer;
+    int64_t due;
+    struct Waiting *next;
+} Waiting;
+
 /* Once the thread has started, only it uses this. */
 struct Http {
-    FUNCTIONS(DECLARE)
+    Libcurl curl;
     HttpServer server; /* a copy, since a stuck thread can outlive the caller's */
     TransferQueue *queue;
     CURLM *multi;
-    struct curl_slist *headers, *headers_with_token;
+    Waiting *waiting;
     Call *calls;
     size_t buffered; /* by all of them */
     bool needs_bundle;
@@ -64,7 +50,7 @@ struct Http {
 
 static long status_of(const Call *call) {
     long status = 0;
-    call->http->easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
+    call->http->curl.easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
@@ -118,62 +104,68 @@ static bool is_same_origin(const char *url, const char *home) {
     return strncmp(url, home, len) == 0 && url[len] == '/';
 }
 
-#define SET(option, value) (ok &= http->easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
-
 /* Parsing the system's bundle of certificates takes longer than a whole hit, for each connection.
  * The system's folder of certificates is read only as needed, so the folder is tried first. */
 static bool may_skip_bundle(const Call *call) {
     const char *folder = "";
 #if LIBCURL_VERSION_NUM >= 0x075400
-    call->http->easy_getinfo(call->easy, CURLINFO_CAPATH, &folder);
+    call->http->curl.easy_getinfo(call->easy, CURLINFO_CAPATH, &folder);
 #endif
-    return folder && !call->http->needs_bundle && !call->http->server.ca_file;
+    return folder && !call->http->needs_bundle && !call->http->server.access.ca_file;
 }
 
 static bool set_access(Call *call) {
-    const Http *http = call->http;
+    const Libcurl *curl = &call->http->curl;
     const HttpServer *server = &call->http->server;
+    Arena *arena = call->transfer->arena;
     CURL *easy = call->easy;
-    bool ok = true, home = is_same_origin(call->url, server->url);
-    SET(HTTPHEADER, home ? http->headers_with_token : http->headers);
-    if (home && server->user) {
-        SET(USERNAME, server->user);
-        SET(PASSWORD, server->password ? server->password : "");
-    }
-    if (server->ca_file) {
-        SET(CAINFO, server->ca_file);
+    bool ok = true;
+    Strs headers = {0};
+    VEC_PUSH(arena, &headers, "Content-Type: application/octet-stream");
+    /* An empty Expect saves an upload a round trip. libcurl 7.86 to 8.2 would sign it, though it is
+     * not sent. */
+    if (!server->access.region)
+        VEC_PUSH(arena, &headers, "Expect:");
+    if (is_same_origin(call->url, server->url))
+        ok = credentials_apply(curl, easy, server, call->transfer, &headers);
+    VEC_EACH (header, headers)
+        call->headers = curl->slist_append(call->headers, *header);
+    LIBCURL_SET(HTTPHEADER, call->headers);
+    if (server->access.ca_file) {
+        LIBCURL_SET(CAINFO, server->access.ca_file);
         /* Some TLS libraries have no such folder, and refuse the option. */
-        http->easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        curl->easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
     call->without_bundle = may_skip_bundle(call);
     if (call->without_bundle)
-        http->easy_setopt(easy, CURLOPT_CAINFO, NULL);
+        curl->easy_setopt(easy, CURLOPT_CAINFO, NULL);
     return ok;
 }
 
 static bool set_options(Call *call) {
-    const Http *http = call->http;
+    const Libcurl *curl = &call->http->curl;
     const Transfer *transfer = call->transfer;
     CURL *easy = call->easy;
     long stall = call->http->server.stall_seconds;
     bool ok = set_access(call);
-    SET(URL, call->url);
-    SET(USERAGENT, "cubuild/" CUBUILD_VERSION);
-    SET(NOSIGNAL, 1L);
-    SET(CONNECTTIMEOUT, stall);
-    SET(LOW_SPEED_TIME, stall);
-    SET(LOW_SPEED_LIMIT, 1L);
-    SET(OPENSOCKETFUNCTION, open_socket);
-    SET(WRITEFUNCTION, on_data);
-    SET(WRITEDATA, call);
-    SET(XFERINFOFUNCTION, on_progress);
-    SET(XFERINFODATA, call);
-    SET(NOPROGRESS, 0L);
-    SET(NOBODY, (long)(transfer->method == TRANSFER_HAS));
+    LIBCURL_SET(URL, call->url);
+    LIBCURL_SET(USERAGENT, "cubuild/" CUBUILD_VERSION);
+    LIBCURL_SET(NOSIGNAL, 1L);
+    LIBCURL_SET(ERRORBUFFER, call->detail);
+    LIBCURL_SET(CONNECTTIMEOUT, stall);
+    LIBCURL_SET(LOW_SPEED_TIME, stall);
+    LIBCURL_SET(LOW_SPEED_LIMIT, 1L);
+    LIBCURL_SET(OPENSOCKETFUNCTION, open_socket);
+    LIBCURL_SET(WRITEFUNCTION, on_data);
+    LIBCURL_SET(WRITEDATA, call);
+    LIBCURL_SET(XFERINFOFUNCTION, on_progress);
+    LIBCURL_SET(XFERINFODATA, call);
+    LIBCURL_SET(NOPROGRESS, 0L);
+    LIBCURL_SET(NOBODY, (long)(transfer->method == TRANSFER_HAS));
     if (transfer->method == TRANSFER_PUT) {
-        SET(CUSTOMREQUEST, "PUT");
-        SET(POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body.len);
-        SET(POSTFIELDS, transfer->body.data);
+        LIBCURL_SET(CUSTOMREQUEST, "PUT");
+        LIBCURL_SET(POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body.len);
+        LIBCURL_SET(POSTFIELDS, transfer->body.data);
     }
     return ok;
 }
@@ -182,17 +174,18 @@ static void start(Http *http, Transfer *transfer, const char *url, int redirects
     Call *call = ARENA_NEW(transfer->arena, Call);
     *call = (Call){http,
                    transfer,
-                   http->easy_init(),
+                   http->curl.easy_init(),
                    url,
                    redirects,
                    .reply = buf_new(transfer->arena),
                    .next = http->calls};
     if (call->easy && set_options(call) &&
-        http->multi_add_handle(http->multi, call->easy) == CURLM_OK) {
+        http->curl.multi_add_handle(http->multi, call->easy) == CURLM_OK) {
         http->calls = call;
         return;
     }
-    http->easy_cleanup(call->easy);
+    http->curl.easy_cleanup(call->easy);
+    http->curl.slist_free_all(call->headers);
     transfers_finish(http->queue, transfer, TRANSFER_FAILED, "libcurl refuses the request");
 }
 
@@ -200,15 +193,16 @@ static void remove_call(Http *http, Call **place) {
     Call *call = *place;
     *place = call->next;
     http->buffered -= call->reply.len;
-    http->multi_remove_handle(http->multi, call->easy);
-    http->easy_cleanup(call->easy);
+    http->curl.multi_remove_handle(http->multi, call->easy);
+    http->curl.easy_cleanup(call->easy);
+    http->curl.slist_free_all(call->headers);
 }
 
 /* Redirects are followed here, since old versions of libcurl send credentials on to another port.
  * Returns NULL when there is no redirect, or it may not be followed. */
 static const char *redirect_of(const Call *call, long status) {
     const char *url = NULL;
-    call->http->easy_getinfo(call->easy, CURLINFO_REDIRECT_URL, &url);
+    call->http->curl.easy_getinfo(call->easy, CURLINFO_REDIRECT_URL, &url);
     if (!url || call->redirects == MAX_REDIRECTS ||
         (call->transfer->method == TRANSFER_PUT && status != 307 && status != 308))
         return NULL;
@@ -217,48 +211,73 @@ static const char *redirect_of(const Call *call, long status) {
     return allowed ? str_copy(call->transfer->arena, url) : NULL;
 }
 
-static const char *explain_status(Arena *arena, long status) {
-    const char *meaning = status == 401 || status == 403  ? " (access is refused)"
-                          : status == 405                 ? " (the method is not allowed)"
-                          : status == 413                 ? " (an entry is too large for it)"
-                          : status == 507                 ? " (it is full)"
-                          : status >= 300 && status < 400 ? " (a redirect that is not followed)"
-                                                          : "";
-    return str_format(arena, "HTTP status %ld%s", status, meaning);
+/* libcurl's own detail is not shown, since it may quote the server. */
+static const char *explain_failure(const Call *call, CURLcode code) {
+    if (code == CURLE_SSL_CERTPROBLEM || strstr(call->detail, "key file") ||
+        strstr(call->detail, "X.509 key"))
+        return "the client certificate or its key is not PEM, they do not match, or the key's "
+               "password is wrong";
+    if (code != CURLE_PEER_FAILED_VERIFICATION && strstr(call->detail, "alert") &&
+        (strcasestr(call->detail, "certificate") || strstr(call->detail, "unknown ca")))
+        return "it wants a valid client certificate";
+    return call->http->curl.easy_strerror(code);
+}
+
+static int64_t retry_after_of(const Call *call) {
+    curl_off_t seconds = 0;
+    call->http->curl.easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &seconds);
+    return seconds < 0 ? 0 : (seconds < MAX_RETRY_AFTER ? seconds : MAX_RETRY_AFTER) * SECOND;
 }
 
 static void finish_call(Http *http, Call **place, CURLcode code) {
     Call *call = *place;
     Transfer *transfer = call->transfer;
-    long status = status_of(call);
-    bool entry = brings_entry(call), put = transfer->method == TRANSFER_PUT;
-    const char *redirect = redirect_of(call, status);
+    HttpReply reply = {transfer->method, status_of(call), bytes_of("")};
+    bool entry = brings_entry(call);
+    const char *redirect = redirect_of(call, reply.status);
+    transfer->retry_after = retry_after_of(call);
     remove_call(http, place);
-    if (entry)
-        transfer->body = buf_bytes(&call->reply);
+    *(entry ? &transfer->body : &reply.page) = buf_bytes(&call->reply);
     bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     http->needs_bundle |= untrusted;
-    if (untrusted && call->without_bundle)
+    if (untrusted && call->without_bundle) {
         start(http, transfer, call->url, call->redirects);
-    else if (call->rejection && entry)
+    } else if (call->rejection && entry) {
         transfers_finish(http->queue, transfer, TRANSFER_REJECTED, call->rejection);
-    else if (code != CURLE_OK && !call->rejection && status < 400)
-        transfers_finish(http->queue, transfer, TRANSFER_FAILED, http->easy_strerror(code));
-    else if (redirect)
+    } else if (code != CURLE_OK && !call->rejection && reply.status < 400) {
+        transfers_finish(http->queue, transfer, TRANSFER_FAILED, explain_failure(call, code));
+    } else if (redirect) {
         start(http, transfer, redirect, call->redirects + 1);
-    else if (status == 200 || (put && status / 100 == 2))
-        transfers_finish(http->queue, transfer, TRANSFER_DONE, NULL);
-    else if (!put && (status == 404 || status == 410))
-        transfers_finish(http->queue, transfer, TRANSFER_ABSENT, NULL);
-    else
-        transfers_finish(http->queue, transfer, status == 413 ? TRANSFER_REJECTED : TRANSFER_FAILED,
-                         explain_status(transfer->arena, status));
+    } else {
+        HttpVerdict verdict = http->server.judge(transfer->arena, reply);
+        transfers_finish(http->queue, transfer, verdict.result, verdict.reason);
+    }
+}
+
+/* Starts the submitted transfers whose time has come. */
+static void start_due(Http *http) {
+    Waiting **place = &http->waiting;
+    while (*place)
+        place = &(*place)->next;
+    for (Transfer *next; (next = transfers_take(http->queue)); place = &(*place)->next) {
+        *place = ARENA_NEW(next->arena, Waiting);
+        **place = (Waiting){next, clock_now() + next->wait, NULL};
+    }
+    for (place = &http->waiting; *place;) {
+        if ((*place)->due > clock_now()) {
+            place = &(*place)->next;
+            continue;
+        }
+        Transfer *due = (*place)->transfer;
+        *place = (*place)->next;
+        start(http, due, str_format(due->arena, "%s/%s", http->server.url, due->path), 0);
+    }
 }
 
 static void advance(Http *http) {
     int count;
-    http->multi_perform(http->multi, &count);
-    for (CURLMsg *message; (message = http->multi_info_read(http->multi, &count));) {
+    http->curl.multi_perform(http->multi, &count);
+    for (CURLMsg *message; (message = http->curl.multi_info_read(http->multi, &count));) {
         Call **place = &http->calls;
         while (*place && (*place)->easy != message->easy_handle)
             place = &(*place)->next;
@@ -266,57 +285,42 @@ static void advance(Http *http) {
             finish_call(http, place, message->data.result);
     }
     struct curl_waitfd wake = {.fd = transfers_wake_fd(http->queue), .events = CURL_WAIT_POLLIN};
-    http->multi_wait(http->multi, &wake, 1, http->calls ? 1000 : 60000, NULL);
+    int milliseconds = http->waiting ? TRANSFER_TICK / 2 : http->calls ? 1000 : 60000;
+    http->curl.multi_wait(http->multi, &wake, 1, milliseconds, NULL);
     eventfd_t wakes;
     eventfd_read(wake.fd, &wakes);
 }
 
-static struct curl_slist *make_headers(const Http *http, const char *token) {
-    /* An empty Expect saves each upload a round trip. */
-    struct curl_slist *headers = http->slist_append(NULL, "Expect:");
-    headers = http->slist_append(headers, "Content-Type: application/octet-stream");
-    Arena *arena = arena_new();
-    if (token)
-        headers = http->slist_append(headers, str_format(arena, "Authorization: Bearer %s", token));
-    arena_free(arena);
-    return headers;
-}
-
 static void run(void *worker) {
     Http *http = worker;
-    http->headers = make_headers(http, NULL);
-    http->headers_with_token = make_headers(http, http->server.token);
-    http->multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_CONNECTIONS);
+    http->curl.multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_CONNECTIONS);
     for (; !transfers_closed(http->queue); advance(http))
-        for (Transfer *next; (next = transfers_take(http->queue));)
-            start(http, next, str_format(next->arena, "%s/%s", http->server.url, next->path), 0);
+        start_due(http);
+    while (http->waiting) {
+        Transfer *transfer = http->waiting->transfer;
+        http->waiting = http->waiting->next;
+        transfers_finish(http->queue, transfer, TRANSFER_FAILED, NULL);
+    }
     while (http->calls) {
         Transfer *transfer = http->calls->transfer;
         remove_call(http, &http->calls);
         transfers_finish(http->queue, transfer, TRANSFER_FAILED, NULL);
     }
-    http->multi_cleanup(http->multi);
-    http->slist_free_all(http->headers);
-    http->slist_free_all(http->headers_with_token);
-}
-
-static bool load(Http *http, const char *name) {
-    void *library = dlopen(name, RTLD_LAZY);
-    if (!library)
-        return false;
-    bool found = true;
-    FUNCTIONS(LOAD)
-    return found;
+    http->curl.multi_cleanup(http->multi);
 }
 
 static bool start_libcurl(Http *http, Error *err) {
-    if (!load(http, "libcurl.so.4") && !load(http, "libcurl-gnutls.so.4"))
-        return error_set(err, STATUS_FAILED, "cannot load libcurl.so.4");
-    if (http->global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
-        http->multi = http->multi_init();
+    Libcurl *curl = &http->curl;
+    if (!libcurl_load(curl, err))
+        return false;
+    if (curl->global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return error_set(err, STATUS_FAILED, "libcurl does not start");
+    if (!credentials_check(curl, &http->server.access, err))
+        return false;
+    http->multi = curl->multi_init();
     if (http->multi && transfers_start_thread(http->queue))
         return true;
-    http->multi_cleanup(http->multi);
+    curl->multi_cleanup(http->multi);
     return error_set(err, STATUS_FAILED, "libcurl does not start");
 }
 
@@ -325,9 +329,10 @@ TransferQueue *http_open(Loop *loop, const HttpServer *server, TransferEvents ev
     Http *http = ARENA_NEW(arena, Http);
     HttpServer *own = &http->server;
     *own = *server;
-    const char **texts[] = {&own->url, &own->token, &own->user, &own->password, &own->ca_file};
-    for (size_t i = 0; i < COUNT(texts); i++)
-        *texts[i] = *texts[i] ? str_copy(arena, *texts[i]) : NULL;
+    own->url = str_copy(arena, own->url);
+    HttpAccessTexts texts = http_access_texts(&own->access);
+    for (size_t i = 0; i < COUNT(texts.items); i++)
+        *texts.items[i] = *texts.items[i] ? str_copy(arena, *texts.items[i]) : NULL;
     TransferQueue *queue = transfers_open(arena, loop, events, run, http, err);
     if (!queue)
         return NULL;

@@ -106,8 +106,12 @@ char **process_argv(Arena *arena, Strs argv) {
 }
 
 static bool is_credential(const char *entry) {
-    return str_among(entry,
-                     "CUBUILD_REMOTE_TOKEN=* CUBUILD_REMOTE_PASSWORD=* CUBUILD_REMOTE_USER=*") ||
+    if (str_among(entry, "AWS_ACCESS_KEY_ID=* AWS_SECRET_ACCESS_KEY=* AWS_SESSION_TOKEN=*")) {
+        const char *cache = env_get("CUBUILD_REMOTE_CACHE");
+        return cache && str_starts(cache, "s3://");
+    }
+    return str_among(entry, "CUBUILD_REMOTE_TOKEN=* CUBUILD_REMOTE_PASSWORD=* "
+                            "CUBUILD_REMOTE_USER=* CUBUILD_REMOTE_KEY_PASSWORD=*") ||
            (str_starts(entry, "CUBUILD_REMOTE_CACHE=http") && strchr(entry, '@'));
 }
 

@@ -10,6 +10,8 @@ typedef enum { TRANSFER_GET, TRANSFER_HAS, TRANSFER_PUT } TransferMethod;
 typedef enum {
     TRANSFER_DONE,
     TRANSFER_ABSENT,
+    TRANSFER_HIDDEN,   /* absent or forbidden, and the server does not say which */
+    TRANSFER_BUSY,     /* the same request may succeed a little later */
     TRANSFER_REJECTED, /* this body is too large or is no entry, but others may be fine */
     TRANSFER_FAILED
 } TransferResult;
@@ -19,8 +21,10 @@ typedef struct Transfer {
     TransferMethod method;
     const char *path; /* relative to the server's URL */
     Bytes body;       /* what to put, or what was got */
+    int64_t wait;     /* the nanoseconds before it is sent; only for a server that can be busy */
     TransferResult result;
-    const char *reason; /* for a rejection or failure; never a credential or the server's text */
+    int64_t retry_after; /* the nanoseconds that a busy server asks for, or 0 */
+    const char *reason;  /* for a rejection or failure; never a credential or the server's text */
     struct Transfer *next;
 } Transfer;
 

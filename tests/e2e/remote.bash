@@ -6,8 +6,9 @@ documented() {
     sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$SOURCE_DIR/docs/remote-cache.md"
 }
 
-# The manual's server is on the first port. The other two serve the same folder to anyone, over plain
-# HTTP, with a fault for each first part of the path.
+# The manual's server is on the first port. The next two serve the same folder to anyone, over plain
+# HTTP, with a fault for each first part of the path. The last two want a client's certificate, and pass
+# requests on to $UPSTREAM, or to the open folder.
 write_nginx_configuration() {
     local port=$1 plain=http://127.0.0.1:$(($1 + 1))
     cat <<EOF
@@ -28,6 +29,17 @@ http {
         return 307 $plain/open\$request_uri;
     }
     server {
+        listen 127.0.0.1:$((port + 3)) ssl;
+        listen 127.0.0.1:$((port + 4)) ssl;
+        ssl_certificate $SERVER/cubuild.crt;
+        ssl_certificate_key $SERVER/cubuild.key;
+        ssl_client_certificate $SERVER/cubuild.crt;
+        ssl_verify_client on;
+        proxy_set_header Host \$http_host;
+        location / { proxy_pass ${UPSTREAM:-$plain/open/}; }
+        location ~ ^/to-port(/.*) { return 307 https://127.0.0.1:$((port + 4))\$1; }
+    }
+    server {
         listen 127.0.0.1:$((port + 1));
         listen 127.0.0.1:$((port + 2));
         listen 127.0.0.2:$((port + 1));
@@ -39,6 +51,13 @@ http {
         proxy_read_timeout ${LATENCY:-200ms};
         location /open/ { alias $STORE/; }
         location /basic/ { alias $STORE/; auth_basic cache; auth_basic_user_file $SERVER/users; }
+        location /204/ { alias $STORE/; error_page 404 = @now; }
+        location /busy/ {
+            alias $STORE/;
+            if (\$connection_requests = 1) { add_header Retry-After 1 always; return 429; }
+        }
+        location /away/ { add_header Retry-After 600 always; return 503; }
+        location /small/ { alias $STORE/; if (\$content_length ~ ".{5}") { return 400; } }
         location /500/ { return 500; }
         location /full/ { alias $STORE/; if (\$request_method = PUT) { return 507; } }
         location /garbage/ { return 200 "$(printf 'Please log in. %.0s' {1..20})"; }
@@ -73,7 +92,7 @@ nginx_has_settled() {
     [[ -s $SERVER/pid ]] || ! kill -0 "$NGINX" 2>/dev/null
 }
 
-# Points cubuild at the manual's server, with the right to write. $PLAIN is the URL of the other.
+# Points cubuild at the manual's server, with the right to write. $PLAIN and $MUTUAL are the others.
 start_nginx() {
     PATH=$PATH:/usr/sbin
     need_program nginx
@@ -95,7 +114,7 @@ start_nginx() {
     done
     [[ -s $SERVER/pid ]] || fail "nginx does not start:" "$(<"$SERVER/errors")"
     # shellcheck disable=SC2034 # for the files that load this one
-    PLAIN=http://127.0.0.1:$((port + 1))
+    PLAIN=http://127.0.0.1:$((port + 1)) MUTUAL=https://127.0.0.1:$((port + 3))
     # The long timeout is for a crowded machine. The tests of slowness set their own.
     export CUBUILD_REMOTE_CACHE=https://127.0.0.1:$port CUBUILD_REMOTE_CA=$SERVER/cubuild.crt \
         CUBUILD_REMOTE_TOKEN=WRITE_TOKEN CUBUILD_REMOTE_TIMEOUT=120 no_proxy='*'

@@ -222,6 +222,26 @@ load remote
     assert_equal "$(requests Bearer)" 0
 }
 
+@test "a client's certificate opens its own server, and a fault in it is named" {
+    start_nginx
+    write_c_project 1
+    export CUBUILD_REMOTE_CACHE=$MUTUAL
+    builds_afresh 1 "it wants a valid client certificate"
+    export CUBUILD_REMOTE_CERT=$SERVER/cubuild.crt CUBUILD_REMOTE_KEY=$SERVER/locked.key
+    builds_afresh 1 "cannot read $SERVER/locked.key"
+    openssl pkey -in "$SERVER/cubuild.key" -aes256 -passout pass:SECRET -out "$SERVER/locked.key"
+    builds_afresh 1 "the key's password is wrong"
+    CUBUILD_REMOTE_KEY_PASSWORD=SECRET builds_afresh 1
+    CUBUILD_REMOTE_KEY_PASSWORD=SECRET run -0 "$CUBUILD" launch env
+    assert_lacks "$output" SECRET
+
+    cat "$SERVER"/cubuild.{crt,key} >"$SERVER/both.pem"
+    export CUBUILD_REMOTE_CERT=$SERVER/both.pem CUBUILD_REMOTE_KEY=''
+    builds_afresh 1
+    assert_equal "$(remote_statistic hits)" 2
+    CUBUILD_REMOTE_CACHE=$MUTUAL/to-port builds_afresh 1 "it wants a valid client certificate"
+}
+
 @test "the Bazel layout uses ac/ and SHA-256-shaped names, and lets the server add fields" {
     start_nginx
     write_c_project 1

@@ -32,6 +32,31 @@ launch_many() {
     builds_afresh 3 "connect to server"
 }
 
+@test "a 204 is a miss" {
+    CUBUILD_REMOTE_CACHE=$PLAIN/204 builds_afresh 3
+    assert_equal "$(remote_statistic misses uploads errors)" "4 8 0"
+    (($(requests 'GET .* 204') >= 4))
+}
+
+@test "a busy server is asked again when it says, and a long wait is not made" {
+    rm part*.c
+    builds_afresh 0
+    started=${EPOCHREALTIME/[.,]/}
+    CUBUILD_REMOTE_CACHE=$PLAIN/busy builds_afresh 0
+    assert_equal "$(remote_statistic hits errors) $(requests ' 429 ')" "1 0 1"
+    ((${EPOCHREALTIME/[.,]/} - started >= 1000000))
+    CUBUILD_REMOTE_CACHE=$PLAIN/away builds_afresh 0 "is not being used: HTTP status 503"
+    assert_equal "$(requests ' 503 ')" 1
+}
+
+@test "one refused upload does not stop the others" {
+    echo "const char noise[] = \"$(head -c 30000 /dev/urandom | base64 -w 0)\";" >a_large.c
+    export CUBUILD_REMOTE_CACHE=$PLAIN/small CUBUILD_JOBS=1
+    builds_afresh 3 "failed on one entry: HTTP status 400"
+    assert_equal "$(remote_statistic uploads errors waiting)" "9 1 0"
+    assert_lacks "$("$CUBUILD" cache stats)" "Launchers do not"
+}
+
 @test "a full server is still read" {
     builds_afresh 3
     write value.h <<<'#define VALUE 2'

@@ -48,7 +48,7 @@ static void send_fake(Backend *backend, Digest key, Transfer *transfer) {
     connection->unanswered++;
     buf_putc(&server->log, "GHP"[transfer->method]);
     VEC_PUSH(server->arena, &server->requests,
-             (Received){connection, transfer, key, fake_remote_time});
+             (Received){connection, transfer, key, fake_remote_time + transfer->wait});
 }
 
 static void close_fake(Backend *backend) {
@@ -82,6 +82,11 @@ static void answer(FakeServer *server, Received request) {
     Bytes *file = fake_server_entry(server, request.key);
     bool put = transfer->method == TRANSFER_PUT;
     transfer->result = put ? server->faults.writes : server->faults.reads;
+    if (server->faults.busy) {
+        server->faults.busy--;
+        transfer->result = TRANSFER_BUSY;
+        transfer->retry_after = server->faults.retry_after;
+    }
     if (transfer->result != TRANSFER_DONE)
         transfer->reason = "refused";
     else if (put)

@@ -20,6 +20,8 @@ size_t fake_server_requests(const FakeServer *server);
 typedef struct {
     int64_t latency;
     TransferResult reads, writes; /* TRANSFER_DONE for a server that works */
+    int busy;                     /* for so many more requests */
+    int64_t retry_after;
     uint64_t bytes_per_tick;
     bool cannot_open, interrupted;
 } FakeFaults;

@@ -109,6 +109,7 @@ static const struct Lookup {
      .warning = "failed on one entry: refused"},
     {"a failed look-up pauses reading", SOUND, .faults = {.reads = TRANSFER_FAILED}, .paused = true,
      .warning = "is not being used: refused"},
+    {"a hidden entry is a miss", SOUND, .faults = {.reads = TRANSFER_HIDDEN}},
     {"a back end that does not open pauses reading", SOUND, .faults = {.cannot_open = true},
      .paused = true, .warning = "is not being used: cannot open"},
     {"nothing is asked after a signal", SOUND, .faults = {.interrupted = true}, .paused = true},
@@ -191,6 +192,34 @@ static void test_timeout(void **state) {
     remote_close(remote);
 }
 
+/* The server is busy for some requests, and then has the entry. Times are in milliseconds. */
+static const struct Busy {
+    const char *name, *requests;
+    int busy;
+    int64_t retry_after, took;
+    const char *warning;
+} BUSY[] = {
+    {"a busy server is asked again soon", "GG", 1, .took = 100},
+    {"the waits double", "GGGG", 3, .took = 650},
+    {"the fourth refusal pauses", "GGGG", 4, .took = 650, .warning = "is not being used: refused"},
+    {"Retry-After is obeyed", "GG", 1, 2000, .took = 2000},
+    {"a long Retry-After is not waited for", "G", 1, 3000, .warning = "is not being used: refused"},
+    {"the waits end at the timeout", "GGG", 3, 2000, 3600, "it is too busy"},
+};
+
+static void test_busy(void **state) {
+    const struct Busy *row = *state;
+    store_on_server(SOUND);
+    *faults = (FakeFaults){.busy = row->busy, .retry_after = row->retry_after * MILLISECOND};
+    int64_t start = fake_remote_time;
+    Remote *remote = open_for(REMOTE_FOR_BUILD);
+    ask(remote);
+    assert_int_equal((fake_remote_time - start) / MILLISECOND, row->took);
+    assert_string_equal(fake_server_log(server), row->requests);
+    assert_int_equal(cache_has(&ours, KEY), !row->warning);
+    assert_text(remote_close(remote), row->warning);
+}
+
 /* In a script, a number is minutes that pass. A word is a process that makes one look-up and one
  * upload. Its letters are:
  *   l or b      a launcher or a build
@@ -252,6 +281,14 @@ static const struct Uploading {
      .warning = "is not being written to: refused"},
     {"a rejected upload pauses nothing", "P", .faults = {.writes = TRANSFER_REJECTED},
      .warning = "failed on one entry"},
+    {"an upload is sent again to a busy server", "PP", .faults = {.busy = 1, .retry_after = SECOND},
+     .uploaded = 1, .took = 1000},
+    {"an upload outlasts a server that stays busy", "P",
+     .faults = {.busy = 1, .retry_after = MINUTE}, .waiting = 1,
+     .warning = "is not being written to: refused"},
+    {"a launcher leaves a later try to others", "PP",
+     .faults = {.busy = 1, .retry_after = 2 * SECOND}, .use = REMOTE_FOR_LAUNCHER, .waiting = 1,
+     .took = 1000},
     {"an upload that cannot start waits in the outbox", "", .faults = {.cannot_open = true},
      .waiting = 1, .warning = "is not being used"},
     {"a signal leaves the upload in the outbox", "", .faults = {.interrupted = true}, .waiting = 1},
@@ -376,8 +413,8 @@ static const struct Setting {
      {URL "file:///a%20b", "CUBUILD_REMOTE_USER=me"},
      .url = "file:///a%20b"},
     {"an unknown scheme",
-     {URL "s3://SECRET@cache.invalid"},
-     .error = "must start with https://, http:// or file:///"},
+     {URL "ftp://SECRET@cache.invalid"},
+     .error = "must start with https://, http://, s3:// or file:///"},
     {"a relative folder", {URL "file://folder"}, .error = "must start with https://"},
     {"no host", {URL "https://me:SECRET@/path"}, .error = "names no host"},
     {"a slash in a password",
@@ -389,6 +426,14 @@ static const struct Setting {
      {"CUBUILD_REMOTE_TOKEN=SECRET", "CUBUILD_REMOTE_USER=me"},
      .error = "not both"},
     {"a password alone", {"CUBUILD_REMOTE_PASSWORD=SECRET"}, .error = "needs CUBUILD_REMOTE_USER"},
+    {"a key alone", {"CUBUILD_REMOTE_KEY=key.pem"}, .error = "needs CUBUILD_REMOTE_CERT"},
+    {"a certificate without TLS", {"CUBUILD_REMOTE_CERT=me.pem"}, .error = "needs an https://"},
+    {"a key in place of its file",
+     {"CUBUILD_REMOTE_CERT=me.pem", "CUBUILD_REMOTE_KEY=-----BEGIN SECRET"},
+     .error = "KEY must name a file"},
+    {"a certificate in place of its file",
+     {"CUBUILD_REMOTE_CERT=-----BEGIN SECRET"},
+     .error = "CERT must name a file"},
     {"an unknown layout", {"CUBUILD_REMOTE_LAYOUT=flat"}, .error = "not folders or bazel"},
     {"a timeout of 0", {"CUBUILD_REMOTE_TIMEOUT=0"}, .error = "not a number of seconds"},
 };
@@ -396,7 +441,8 @@ static const struct Setting {
 /* This only parses: nothing connects to these URLs. */
 static void test_setting(void **state) {
     const struct Setting *row = *state;
-    static const char *const NAMES[] = {"TOKEN", "USER", "PASSWORD", "LAYOUT", "TIMEOUT"};
+    static const char *const NAMES[] = {"TOKEN",   "USER", "PASSWORD", "LAYOUT",
+                                        "TIMEOUT", "CERT", "KEY"};
     for (size_t i = 0; i < COUNT(NAMES); i++)
         unsetenv(str_format(arena, "CUBUILD_REMOTE_%s", NAMES[i]));
     putenv(URL "http://cache.invalid");
@@ -409,8 +455,8 @@ static void test_setting(void **state) {
     if (row->error)
         return;
     assert_string_equal(settings.server.url, row->url);
-    assert_text(settings.server.user, row->user);
-    assert_text(settings.server.password, row->password);
+    assert_text(settings.server.access.user, row->user);
+    assert_text(settings.server.access.password, row->password);
 }
 
 TEST(at_most_48_lookups_are_out) {
@@ -516,9 +562,46 @@ static void assert_a_launcher_asks(void) {
     remote_close(remote);
 }
 
+TEST(a_pause_lasts_as_long_as_the_server_asks_up_to_16_minutes) {
+    const int64_t asked[] = {5 * MINUTE, 600 * MINUTE}, kept[] = {5 * MINUTE, 16 * MINUTE};
+    for (size_t i = 0; i < COUNT(asked); i++) {
+        *faults = (FakeFaults){.busy = 1, .retry_after = asked[i]};
+        assert_a_launcher_asks();
+        fake_remote_time += kept[i] - SECOND;
+        Remote *remote = open_for(REMOTE_FOR_LAUNCHER);
+        assert_false(ask(remote));
+        remote_close(remote);
+        fake_remote_time += SECOND;
+        assert_a_launcher_asks();
+    }
+}
+
+static const char *warning_of_a_build(TransferResult reads) {
+    faults->reads = reads;
+    Remote *remote = open_for(REMOTE_FOR_BUILD);
+    ask(remote);
+    return remote_close(remote);
+}
+
+TEST(a_reader_is_warned_of_hidden_entries_until_its_first_hit) {
+    fake_server_settings(server)->read_only = true;
+    store_on_server(SOUND);
+    assert_text(warning_of_a_build(TRANSFER_HIDDEN), "there are no credentials");
+    fake_server_settings(server)->server.access.user = "reader";
+    assert_text(warning_of_a_build(TRANSFER_HIDDEN), "the credentials may not read it");
+    assert_text(warning_of_a_build(TRANSFER_DONE), NULL);
+    assert_text(warning_of_a_build(TRANSFER_HIDDEN), NULL);
+}
+
+TEST(faulty_credentials_cost_a_warning_and_no_request) {
+    fake_server_settings(server)->fault = "half a key";
+    assert_text(warning_of_a_build(TRANSFER_DONE), "is not being used: half a key");
+    assert_int_equal(fake_server_requests(server), 0);
+}
+
 TEST(other_credentials_are_not_paused) {
     begin_pause();
-    fake_server_settings(server)->server.token = "new";
+    fake_server_settings(server)->server.access.token = "new";
     assert_a_launcher_asks();
 }
 
@@ -530,6 +613,7 @@ TEST(a_clock_that_is_set_back_does_not_lengthen_a_pause) {
 
 TEST(the_bazel_layout_wraps_and_unwraps_an_entry) {
     fake_server_settings(server)->bazel = true;
+    faults->busy = 1; /* A second try must not wrap it twice. */
     Remote *remote = open_for(REMOTE_FOR_BUILD);
     upload_new(remote, KEY);
     remote_close(remote);
@@ -552,6 +636,7 @@ int main(void) {
     VEC(struct CMUnitTest) tests = {0};
     ADD_TABLE(LOOKUPS, test_lookup);
     ADD_TABLE(TIMEOUTS, test_timeout);
+    ADD_TABLE(BUSY, test_busy);
     ADD_TABLE(PAUSES, test_pause);
     ADD_TABLE(UPLOADS, test_upload);
     ADD_TABLE(MERGES, test_merge);
@@ -564,6 +649,9 @@ int main(void) {
     ADD_TEST(launchers_that_wait_side_by_side_count_once);
     ADD_TEST(launchers_that_wait_in_turn_add_up_while_all_still_run);
     ADD_TEST(after_a_pause_only_one_launcher_tries);
+    ADD_TEST(a_pause_lasts_as_long_as_the_server_asks_up_to_16_minutes);
+    ADD_TEST(a_reader_is_warned_of_hidden_entries_until_its_first_hit);
+    ADD_TEST(faulty_credentials_cost_a_warning_and_no_request);
     ADD_TEST(other_credentials_are_not_paused);
     ADD_TEST(a_clock_that_is_set_back_does_not_lengthen_a_pause);
     ADD_TEST(the_bazel_layout_wraps_and_unwraps_an_entry);

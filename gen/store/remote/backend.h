@@ -19,12 +19,15 @@ typedef Backend *BackendOpen(Arena *arena, Loop *loop, const RemoteSettings *set
                              TransferEvents events, Error *err);
 
 struct BackendType {
-    /* Checks the URL and reads any credentials into `server`. It must set `server->url`. */
-    bool (*configure)(Arena *arena, const char *url, HttpServer *server, Error *err);
+    /* Checks the URL and reads any credentials into `settings`. It must set `server.url`. */
+    bool (*configure)(Arena *arena, const char *url, RemoteSettings *settings, Error *err);
     BackendOpen *open;
 };
 
-extern const BackendType HTTP_BACKEND, FOLDER_BACKEND;
+extern const BackendType HTTP_BACKEND, S3_BACKEND, FOLDER_BACKEND;
+/* For any back end that speaks HTTP. The first reads the variables that name certificates. */
+bool http_backend_read_tls(HttpServer *server, Error *err);
+BackendOpen http_backend_open;
 /* Opens the back end of the URL's scheme, and stores entries there as a Bazel cache expects. */
 BackendOpen bazel_http_open;
 

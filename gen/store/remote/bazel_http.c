@@ -42,8 +42,8 @@ Bytes remote_unwrap(const RemoteSettings *settings, Bytes reply) {
 
 static void on_answered(void *context, Transfer *transfer) {
     const Bazel *bazel = context;
-    if (transfer->method == TRANSFER_GET)
-        transfer->body = remote_unwrap(bazel->settings, transfer->body);
+    /* A put's body is unwrapped too, since it may be sent again. */
+    transfer->body = remote_unwrap(bazel->settings, transfer->body);
     bazel->events.answered(bazel->events.context, transfer);
 }
 

@@ -102,9 +102,9 @@ static Backend *open_folder(Arena *unused, Loop *loop, const RemoteSettings *set
     return &folder->backend;
 }
 
-static bool configure(Arena *arena, const char *url, HttpServer *server, Error *err) {
+static bool configure(Arena *arena, const char *url, RemoteSettings *settings, Error *err) {
     (void)arena, (void)err;
-    server->url = url;
+    settings->server.url = url;
     return true;
 }
 

@@ -14,16 +14,17 @@
 #define FAULT_MEMORY (3600 * SECOND)
 /* After this long with no delay, earlier delays are forgotten. */
 #define DELAY_MEMORY (300 * SECOND)
-enum { VERSION = 2 };
+enum { VERSION = 3 };
 
 typedef struct {
-    int64_t *items[3 * ACCESS_NONE + 3];
+    int64_t *items[3 * ACCESS_NONE + 4];
 } Times;
 
 static Times times_of(HealthState *state) {
     Pause *read = &state->pauses[ACCESS_READ], *write = &state->pauses[ACCESS_WRITE];
     return (Times){{&read->until, &read->began, &read->length, &write->until, &write->began,
-                    &write->length, &state->last_fault, &state->delay.total, &state->delay.last}};
+                    &write->length, &state->last_fault, &state->delay.total, &state->delay.last,
+                    &state->first_hit}};
 }
 
 static void load(Health *health) {
@@ -69,10 +70,11 @@ static void end_change(Health *health, int lock) {
  * their digest are enough for that, and give no secret away. */
 Health health_open(Arena *arena, const char *folder, const HttpServer *server,
                    int64_t (*clock)(void)) {
-    const char *access[] = {server->token, server->user, server->password, server->ca_file};
+    HttpAccess access = server->access;
+    HttpAccessTexts texts = http_access_texts(&access);
     Digest name = digest_of(bytes_of(server->url)), secret = {0};
-    for (size_t i = 0; i < COUNT(access); i++)
-        digest_add_str(&secret, access[i] ? access[i] : "");
+    for (size_t i = 0; i < COUNT(texts.items); i++)
+        digest_add_str(&secret, *texts.items[i] ? *texts.items[i] : "");
     digest_add_number(&name, secret.low & 0xffff);
     Health health = {.clock = clock};
     if (folder)
@@ -110,6 +112,14 @@ void health_answered(Health *health, Access access) {
     end_change(health, lock);
 }
 
+void health_hit(Health *health) {
+    if (health->state.first_hit)
+        return;
+    int lock = begin_change(health);
+    health->state.first_hit = health->clock();
+    end_change(health, lock);
+}
+
 /* Each pause is twice as long as the last, unless another process has just met the same fault. */
 static void begin_pause(Pause *pause, int64_t now) {
     if (now - pause->began > FAULT_MEMORY)
@@ -133,6 +143,14 @@ bool health_fault(Health *health, Access access, const char *reason) {
     }
     end_change(health, lock);
     return news;
+}
+
+void health_prolong(Health *health, Access access, int64_t time) {
+    int lock = begin_change(health);
+    int64_t until = health->clock() + (time < LONGEST_PAUSE ? time : LONGEST_PAUSE);
+    if (until > health->state.pauses[access].until)
+        health->state.pauses[access].until = until;
+    end_change(health, lock);
 }
 
 static bool add_delay(Delay *delay, int64_t now, int64_t time, int64_t limit) {

@@ -20,8 +20,9 @@ typedef struct {
 typedef struct {
     Pause pauses[ACCESS_NONE];
     int64_t last_fault;
-    Delay delay;      /* of all launchers */
-    char reason[256]; /* for the last pause */
+    Delay delay;       /* of all launchers */
+    int64_t first_hit; /* when these credentials first read an entry, or 0 */
+    char reason[256];  /* for the last pause */
 } HealthState;
 
 typedef struct {
@@ -39,8 +40,11 @@ Health health_open(Arena *arena, const char *folder, const HttpServer *server,
 /* When a pause is over, only one process is let through, until it has had an answer. */
 bool health_allows(Health *health, Access access);
 void health_answered(Health *health, Access access);
+void health_hit(Health *health);
 /* Starts a pause. Returns false when the user was told of another fault in the last hour. */
 bool health_fault(Health *health, Access access, const char *reason);
+/* Makes a pause last for `time` from now at least, but no longer than the longest pause. */
+void health_prolong(Health *health, Access access, int64_t time);
 /* Adds time spent waiting, and returns true when the total has reached `limit` and starts again.
  * Time in which several requests or launchers waited counts once. */
 bool health_add_delay(Health *health, int64_t time, int64_t limit);

@@ -28,9 +28,9 @@ static bool read_url(Arena *arena, const char *url, HttpServer *server, Error *e
         return error_set(err, STATUS_USAGE, VARIABLE " names no host");
     if (at) {
         const char *colon = memchr(start, ':', (size_t)(at - start));
-        server->user = url_decode(arena, start, (size_t)((colon ? colon : at) - start));
+        server->access.user = url_decode(arena, start, (size_t)((colon ? colon : at) - start));
         if (colon)
-            server->password = url_decode(arena, colon + 1, (size_t)(at - colon - 1));
+            server->access.password = url_decode(arena, colon + 1, (size_t)(at - colon - 1));
     }
     size_t len = strlen(host);
     while (host[len - 1] == '/')
@@ -39,19 +39,39 @@ static bool read_url(Arena *arena, const char *url, HttpServer *server, Error *e
     return true;
 }
 
-static bool configure(Arena *arena, const char *url, HttpServer *server, Error *err) {
-    server->token = env_get("CUBUILD_REMOTE_TOKEN");
-    server->user = env_get("CUBUILD_REMOTE_USER");
-    server->password = env_get("CUBUILD_REMOTE_PASSWORD");
-    server->ca_file = env_get("CUBUILD_REMOTE_CA");
-    if (!read_url(arena, url, server, err))
+bool http_backend_read_tls(HttpServer *server, Error *err) {
+    HttpAccess *access = &server->access;
+    if (env_get("CUBUILD_REMOTE_CA"))
+        access->ca_file = env_get("CUBUILD_REMOTE_CA");
+    access->cert_file = env_get("CUBUILD_REMOTE_CERT");
+    access->key_file = env_get("CUBUILD_REMOTE_KEY");
+    access->key_password = env_get("CUBUILD_REMOTE_KEY_PASSWORD");
+    if (access->key_file && !access->cert_file)
+        return error_set(err, STATUS_USAGE, "CUBUILD_REMOTE_KEY needs CUBUILD_REMOTE_CERT");
+    if (access->key_file && strstr(access->key_file, "-----BEGIN"))
+        return error_set(err, STATUS_USAGE, "CUBUILD_REMOTE_KEY must name a file, not hold a key");
+    if (access->cert_file && strstr(access->cert_file, "-----BEGIN"))
+        return error_set(err, STATUS_USAGE,
+                         "CUBUILD_REMOTE_CERT must name a file, not hold a certificate");
+    return !access->cert_file || str_starts(server->url, "https://") ||
+           error_set(err, STATUS_USAGE, "CUBUILD_REMOTE_CERT needs an https:// server");
+}
+
+static bool configure(Arena *arena, const char *url, RemoteSettings *settings, Error *err) {
+    HttpServer *server = &settings->server;
+    HttpAccess *access = &server->access;
+    server->judge = http_judge;
+    access->token = env_get("CUBUILD_REMOTE_TOKEN");
+    access->user = env_get("CUBUILD_REMOTE_USER");
+    access->password = env_get("CUBUILD_REMOTE_PASSWORD");
+    if (!read_url(arena, url, server, err) || !http_backend_read_tls(server, err))
         return false;
-    if (server->token && has_blank(server->token))
+    if (access->token && has_blank(access->token))
         return error_set(err, STATUS_USAGE, "CUBUILD_REMOTE_TOKEN has a space or a line break");
-    if (server->token && server->user)
+    if (access->token && access->user)
         return error_set(err, STATUS_USAGE,
                          "the remote cache takes CUBUILD_REMOTE_TOKEN or a user's name, not both");
-    return !server->password || server->user ||
+    return !access->password || access->user ||
            error_set(err, STATUS_USAGE, "CUBUILD_REMOTE_PASSWORD needs CUBUILD_REMOTE_USER");
 }
 
@@ -64,11 +84,11 @@ static void close_http(Backend *backend) {
     http_close(((HttpBackend *)backend)->queue);
 }
 
-static Backend *open_http(Arena *arena, Loop *loop, const RemoteSettings *settings,
-                          TransferEvents events, Error *err) {
+Backend *http_backend_open(Arena *arena, Loop *loop, const RemoteSettings *settings,
+                           TransferEvents events, Error *err) {
     HttpBackend *http = ARENA_NEW(arena, HttpBackend);
     *http = (HttpBackend){{send_http, close_http}, http_open(loop, &settings->server, events, err)};
     return http->queue ? &http->backend : NULL;
 }
 
-const BackendType HTTP_BACKEND = {configure, open_http};
+const BackendType HTTP_BACKEND = {configure, http_backend_open};

@@ -1,5 +1,5 @@
 /* Every decision about the remote cache. From top to bottom: faults, delays, requests, look-ups,
- * uploads, the back end's events, and the functions of remote.h. */
+ * uploads, a busy server, the back end's events, and the functions of remote.h. */
 #include "store/remote/remote.h"
 
 #include "os/clock.h"
@@ -7,7 +7,7 @@
 #include "store/remote/health.h"
 
 enum { MAX_LOOKUPS_AT_ONCE = 48, MAX_UPLOADS_AT_ONCE = 16, MAX_RESUMED_AT_ONCE = 4 };
-enum { MAX_RESUMED_BY_LAUNCHER = 32 };
+enum { MAX_RESUMED_BY_LAUNCHER = 32, MAX_RETRIES = 3 };
 
 /* One call of remote_fetch. */
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct Request {
     Want *want;
     UploadQueue *queue; /* and an upload has these two */
     Upload upload;
+    int retries;    /* how often the server was too busy for it */
     int64_t age;    /* it starts below 0 for a request that must connect first */
     uint64_t bytes; /* that all transfers have moved since this one was sent */
     struct Request *next;
@@ -47,18 +48,34 @@ struct Remote {
     int64_t last_tick;
     UploadQueue own, resumed; /* nobody waits for the resumed uploads, even at the end */
     bool outbox_read, closing;
+    bool met_hidden; /* a look-up ended in TRANSFER_HIDDEN */
     const char *warning;
 };
+
+static void report(Remote *remote, Access access, const char *outcome, const char *reason) {
+    remote->cache->unsaved.remote[REMOTE_ERRORS]++;
+    bool news = health_fault(&remote->health, access, reason);
+    if (!remote->warning && (news || remote->use != REMOTE_FOR_LAUNCHER))
+        remote->warning = str_format(remote->cache->arena, "the remote cache %s %s: %s",
+                                     remote->settings.server.url, outcome, reason);
+}
 
 static void note_fault(Remote *remote, Access access, const char *reason) {
     static const char *const OUTCOMES[] = {[ACCESS_READ] = "is not being used",
                                            [ACCESS_WRITE] = "is not being written to",
                                            [ACCESS_NONE] = "failed on one entry"};
-    remote->cache->unsaved.remote[REMOTE_ERRORS]++;
-    bool news = health_fault(&remote->health, access, reason);
-    if (!remote->warning && (news || remote->use != REMOTE_FOR_LAUNCHER))
-        remote->warning = str_format(remote->cache->arena, "the remote cache %s %s: %s",
-                                     remote->settings.server.url, OUTCOMES[access], reason);
+    report(remote, access, OUTCOMES[access], reason);
+}
+
+/* A hidden entry is a miss. But a reader who has never had anything else may have no access at all.
+ * A writer learns that from its first upload. */
+static void note_if_all_is_hidden(Remote *remote) {
+    if (!remote->met_hidden || !remote->settings.read_only || remote->health.state.first_hit)
+        return;
+    report(remote, ACCESS_NONE, "denied every look-up",
+           remote->settings.server.access.user
+               ? "the credentials may not read it, or may not list it and found nothing"
+               : "there are no credentials, and it is not public or had nothing for this build");
 }
 
 static void end_lookup(Fetch *fetch) {
@@ -134,6 +151,10 @@ static bool is_usable(Remote *remote, Access access) {
         return false;
     if (remote->backend)
         return true;
+    if (remote->settings.fault) {
+        note_fault(remote, ACCESS_READ, remote->settings.fault);
+        return false;
+    }
     Error err;
     BackendOpen *open = remote->settings.bazel ? bazel_http_open : remote->settings.backend->open;
     remote->connected = false;
@@ -206,7 +227,11 @@ static void finish_lookup(Remote *remote, const Request *request) {
                   (manifest || record_import(remote->cache, want->kind, want->key, body.rest));
     if (!want->found && !body.failed)
         note_fault(remote, ACCESS_NONE, "an entry is not of the kind asked for");
-    if (!want->found && request->transfer.result != TRANSFER_ABSENT)
+    TransferResult result = request->transfer.result;
+    remote->met_hidden |= result == TRANSFER_HIDDEN;
+    if (want->found)
+        health_hit(&remote->health);
+    else if (result != TRANSFER_ABSENT && result != TRANSFER_HIDDEN)
         add_delay(remote, remote->system->now() - started, "its replies are of no use");
 }
 
@@ -274,6 +299,38 @@ static void start_uploads(Remote *remote) {
         start_uploads_from(remote, &remote->resumed, MAX_RESUMED_AT_ONCE);
 }
 
+/* Sends a request again, after the time that a busy server asked for. If it named none, that is
+ * about 0.1, 0.2 and then 0.4 s, and differs between keys so that the requests spread out. The
+ * request keeps its age, so all of the wait counts like that for a slow answer. */
+static bool retry(Remote *remote, const Request *request) {
+    const Transfer *old = &request->transfer;
+    Digest key = request->fetch ? request->want->key : request->upload.key;
+    int64_t wait = old->retry_after;
+    if (!wait)
+        wait = (int64_t)(75 + key.low % 50) * MILLISECOND << request->retries;
+    if (request->retries == MAX_RETRIES || wait >= remote->settings.timeout)
+        return false;
+    Request *again = new_request(old->method, key);
+    *again = (Request){again->transfer, request->fetch,  request->want,
+                       request->queue,  request->upload, .retries = request->retries + 1};
+    if (old->method == TRANSFER_PUT)
+        again->transfer.body = bytes_copy(again->transfer.arena, old->body);
+    again->transfer.wait = wait;
+    send_request(remote, again, key);
+    again->age = request->age;
+    again->bytes = request->bytes;
+    return true;
+}
+
+/* There is nothing wrong with an upload that met a busy server, so it is kept for later. */
+static void give_up_on_busy(Remote *remote, const Request *request) {
+    Access access = request->fetch ? ACCESS_READ : ACCESS_WRITE;
+    if (request->queue)
+        VEC_PUSH(remote->cache->arena, &request->queue->uploads, request->upload);
+    pause_server(remote, access, request->transfer.reason);
+    health_prolong(&remote->health, access, request->transfer.retry_after);
+}
+
 static void on_answered(void *context, Transfer *transfer) {
     Remote *remote = context;
     Request *request = (Request *)transfer, **link = &remote->sent;
@@ -281,9 +338,13 @@ static void on_answered(void *context, Transfer *transfer) {
         link = &(*link)->next;
     *link = request->next;
     remote->connected = true;
+    if (transfer->result == TRANSFER_BUSY && retry(remote, request))
+        return;
     if (transfer->result == TRANSFER_REJECTED)
         note_fault(remote, ACCESS_NONE, transfer->reason);
-    if (transfer->result == TRANSFER_FAILED) {
+    if (transfer->result == TRANSFER_BUSY) {
+        give_up_on_busy(remote, request);
+    } else if (transfer->result == TRANSFER_FAILED) {
         pause_server(remote, request->fetch ? ACCESS_READ : ACCESS_WRITE, transfer->reason);
     } else {
         health_answered(&remote->health,
@@ -303,19 +364,22 @@ static void on_tick(void *context, uint64_t bytes) {
     int64_t most = MILLISECOND * TRANSFER_TICK * 2;
     remote->last_tick += passed;
     passed = passed < most ? passed : most;
-    bool late = false;
+    bool late = false, busy = false;
     for (Request *request = remote->sent; request; request = request->next) {
         bool awaited = request->fetch || (remote->closing && request->queue == &remote->own);
         request->age += passed;
         request->bytes += bytes;
         late |= awaited && is_late(remote, request);
+        busy |= awaited && request->retries;
     }
     /* A launcher also stops waiting as soon as another one has given up. */
     if (remote->system->interrupted(remote->loop) ||
         (late && !health_allows(&remote->health, ACCESS_READ)))
         abandon_requests(remote);
     else if (late)
-        add_delay(remote, passed, "it is too slow (see CUBUILD_REMOTE_TIMEOUT)");
+        add_delay(remote, passed,
+                  busy ? "it is too busy (see CUBUILD_REMOTE_TIMEOUT)"
+                       : "it is too slow (see CUBUILD_REMOTE_TIMEOUT)");
 }
 
 Remote *remote_open_on(const RemoteSystem *system, Cache *cache, void *loop,
@@ -405,6 +469,7 @@ const char *remote_close(Remote *remote) {
            is_usable(remote, ACCESS_WRITE))
         remote->system->wait(remote->loop);
     abandon_requests(remote);
+    note_if_all_is_hidden(remote);
     leave_in_outbox(remote, &remote->resumed);
     leave_in_outbox(remote, &remote->own);
     return remote->warning;

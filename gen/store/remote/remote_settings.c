@@ -11,6 +11,7 @@ static const struct {
 } BACKENDS[] = {
     {"https://", &HTTP_BACKEND},
     {"http://", &HTTP_BACKEND},
+    {"s3://", &S3_BACKEND},
     {"file:///", &FOLDER_BACKEND},
 };
 
@@ -19,7 +20,7 @@ static bool choose_backend(Arena *arena, const char *url, RemoteSettings *settin
     for (size_t i = 0; i < COUNT(BACKENDS); i++) {
         if (str_starts(url, BACKENDS[i].prefix)) {
             settings->backend = BACKENDS[i].type;
-            return settings->backend->configure(arena, url, &settings->server, err);
+            return settings->backend->configure(arena, url, settings, err);
         }
         const char *separator = !i ? "" : i + 1 < COUNT(BACKENDS) ? ", " : " or ";
         known = str_format(arena, "%s%s%s", known, separator, BACKENDS[i].prefix);
