@@ -52,7 +52,7 @@ static void print_time_saved(Arena *arena, const Stats *stats) {
            floor(100.0 * (double)(plain - spent) / (double)plain),
            units_duration(arena, spent / 1000), units_duration(arena, plain / 1000));
     if (stats->untimed)
-        printf(", not counting %" PRId64 " command%s handed on to nvcc", stats->untimed,
+        printf(", not counting %" PRId64 " command%s handed on to the compiler", stats->untimed,
                stats->untimed == 1 ? "" : "s");
     putchar('\n');
 }

@@ -16,8 +16,9 @@ typedef VEC(unsigned) Gpus;
 bool cli_parse_gpus(Arena *arena, const Options *options, Gpus *gpus, Error *err);
 CommandMain cli_matrix, cli_test, cli_watch;
 
-/* The launcher takes its arguments raw, since they are a compiler's. */
+/* These two take their arguments raw, since they are another program's. */
 int cli_launch(Arena *arena, Strs args);
+int cli_wrap(Arena *arena, Strs command);
 /* Appends the files of a target, or an output by its path from the root or the build folder. */
 bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err);
 RunOptions cli_run_options(const Options *options, int lock);

@@ -187,3 +187,15 @@ int configure_print(Arena *arena, const Options *options, const char *module) {
     fwrite(output.data, 1, output.len, stdout);
     return STATUS_OK;
 }
+
+bool configure_seems_to_have(const Options *options, const char *target) {
+    Arena *arena = arena_new();
+    Graph *saved = graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
+    Bytes text = bytes_of("");
+    file_read(arena, path_join(arena, options->root, "cubuild.lua"), &text, NULL);
+    bool has = (saved && graph_find_target(saved, target)) ||
+               bytes_contain(text, str_format(arena, "\"%s\"", target)) ||
+               bytes_contain(text, str_format(arena, "'%s'", target));
+    arena_free(arena);
+    return has;
+}

@@ -13,6 +13,9 @@ Graph *configure_load(Arena *arena, const Options *options, Error *err);
  * receives the text that it returns. Otherwise as configure_load. */
 Graph *configure_through(Arena *arena, const Options *options, const char *module, Bytes *output,
                          Error *err);
+/* Whether the last graph had this target, or the description has its name as a string. Runs
+ * nothing. */
+bool configure_seems_to_have(const Options *options, const char *target);
 /* For a command that must compile in order to answer. If it asks for another configuration than the
  * build folder's, this turns `options` to `folder` inside that one, under the same lock. */
 bool configure_aside(Arena *arena, Options *options, const char *folder, Error *err);

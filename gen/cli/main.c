@@ -1,8 +1,12 @@
 /* Picks the command and hands over to it. */
+#include "base/path.h"
 #include "cli/cli.h"
+#include "cli/compiler.h"
 #include "cli/configure.h"
 #include "cli/watch_child.h"
 #include "drivers/drivers.h"
+#include "os/file.h"
+#include "os/intercept.h"
 #include "pool/executors/resume.h"
 #include "pool/executors/slurm_serve.h"
 #include "resume/helper.h"
@@ -39,7 +43,9 @@ static const CommandEntry COMMANDS[] = {
      TAKES_GPU | TAKES_INSPECT | TAKES_JSON, cli_inspect},
     {"report", "[FILE]", "say where the last build's time and memory went",
      TAKES_FOLDERS | TAKES_REPORT | TAKES_JSON, cli_report},
-    {"launch", "COMPILER ARGS...", "run one nvcc command in stages, through the cache", 0, NULL},
+    {"wrap", "COMMAND...", "run any build command, with its compiles going through the launcher", 0,
+     NULL},
+    {"launch", "COMPILER ARGS...", "run one nvcc, gcc or clang command through the cache", 0, NULL},
     {"cache", "stats|trim|clear|push|stop",
      "show, trim or empty the cache, finish its uploads, or end held compilers",
      TAKES_JSON | TAKES_ZERO, cli_cache},
@@ -81,8 +87,9 @@ static const CommandEntry *take_command(Strs *args) {
     return NULL;
 }
 
-static int run(Arena *arena, Strs args) {
-    const CommandEntry *named = take_command(&args), *command = named ? named : COMMANDS;
+static int run(Arena *arena, Strs args, bool may_name_command) {
+    const CommandEntry *named = may_name_command ? take_command(&args) : NULL;
+    const CommandEntry *command = named ? named : COMMANDS;
     Options options = {0};
     Error err;
     if (!options_parse(arena, args, command->name, command->groups, &options, &err))
@@ -93,13 +100,31 @@ static int run(Arena *arena, Strs args) {
         print_help(arena, command, named, &options);
     else if (options.watch)
         return cli_watch(arena, &options);
+    else if (command->main)
+        return command->main(arena, &options);
     else
-        return command->main ? command->main(arena, &options) : cli_launch(arena, args);
+        return str_eq(command->name, "wrap") ? cli_wrap(arena, args) : cli_launch(arena, args);
     return STATUS_OK;
 }
 
 static Strs without_first(Strs list) {
     return (Strs){list.items + 1, list.len - 1, 0};
+}
+
+/* Whether the first word, which also names a compiler or `wrap`, is meant as a target. It is if all
+ * the words are those of a build, and the description has that target. */
+static bool means_target(Arena *arena, Strs args, const char *word) {
+    Options options = {0};
+    Error err;
+    if (!options_parse(arena, args, COMMANDS->name, COMMANDS->groups, &options, &err) ||
+        (options.words_after_dashes && options.words_after_dashes + 1 == options.words.len &&
+         str_eq(word, "wrap")) ||
+        !file_exists(path_join(arena, options.root, "cubuild.lua")))
+        return false;
+    if (configure_seems_to_have(&options, word))
+        return true;
+    /* A description can also compute a name. With nothing after it, it is no use as a command. */
+    return options.words.len == 1 && !options.version && !options.help && !options.verbose;
 }
 
 static int dispatch(Arena *arena, Strs argv) {
@@ -117,7 +142,15 @@ static int dispatch(Arena *arena, Strs argv) {
         return watch_child_main(arena, args);
     if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))
         return cli_launch(arena, args);
-    return run(arena, args);
+    size_t at = options_first_word(args);
+    const char *word = at < args.len ? args.items[at] : "";
+    if ((str_eq(word, "wrap") || compiler_is_short_form(word)) && means_target(arena, args, word))
+        return run(arena, args, false);
+    if (compiler_is_short_form(first))
+        return cli_launch(arena, args);
+    if (str_eq(first, "wrap") && args.len > 1 && !str_among(args.items[1], "-h --help"))
+        return cli_wrap(arena, without_first(args));
+    return run(arena, args, true);
 }
 
 /* Our own files would get a closed stream's number and its messages, and libuv aborts on one. */
@@ -130,6 +163,7 @@ static void fill_standard_streams(void) {
 int main(int argc, char **argv) {
     fill_standard_streams();
     Arena *arena = arena_new();
+    intercept_stop(arena);
     int status =
         argc ? dispatch(arena, (Strs){(const char **)argv, (size_t)argc, 0}) : STATUS_USAGE;
     arena_free(arena);

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "build/progress.h"
 #include "cli/cli.h"
+#include "cli/configure.h"
 #include "cli/folder.h"
 #include "cli/round.h"
 #include "cli/watch_child.h"
@@ -155,27 +156,16 @@ static void move_on(Watcher *watcher) {
     }
 }
 
-/* For a description that fails. A script that builds the target must get the failure, and not wait
- * for ever. */
-static bool seems_to_have_target(const Options *options) {
-    Arena *arena = arena_new();
-    Graph *saved = graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
-    Bytes text = bytes_of("");
-    file_read(arena, path_join(arena, options->root, "cubuild.lua"), &text, NULL);
-    bool has = (saved && graph_find_target(saved, WATCH_NAME)) ||
-               bytes_contain(text, "\"" WATCH_NAME "\"") || bytes_contain(text, "'" WATCH_NAME "'");
-    arena_free(arena);
-    return has;
-}
-
 /* Returns false when the one round of a project with a target called "watch" is over. */
 static bool hear_child(Watcher *watcher) {
     News *news = &watcher->news;
     bool ran = watcher->child.pid, has_ended = child_reap(&watcher->child);
     if (news_read(news))
         look_soon(watcher);
+    /* If the description fails, a script that builds the target must get the failure, and not wait
+     * for ever. */
     if (watcher->may_mean_target && has_ended && !news->is_configured &&
-        (news->means_target || seems_to_have_target(watcher->options)))
+        (news->means_target || configure_seems_to_have(watcher->options, WATCH_NAME)))
         return false;
     if (has_ended || news->is_configured)
         watcher->may_mean_target = false;

@@ -20,7 +20,9 @@ Invocation args_invocation(const Args *args, DepfileStyle style) {
     depfile.target = depfile.target ? depfile.target : args->output;
     return (Invocation){.declined = args->declined,
                         .source = args->inputs.len ? args->inputs.items[0] : NULL,
+                        .compiles = args->compiles,
                         .output = args->output,
+                        .only_lists = args->makes == MAKES_LIST && !args->declined,
                         .depfile = depfile,
                         .depfile_style = style,
                         .links = links,
@@ -31,7 +33,9 @@ Invocation args_invocation(const Args *args, DepfileStyle style) {
 
 const char *args_source_name(Arena *arena, const Paths *paths, const Args *args) {
     const char *real = file_real_path(arena, args->inputs.items[0]);
-    return paths_rebase(arena, paths, real ? real : args->inputs.items[0]);
+    const char *given = args->inputs.items[0];
+    return !real || fixed_folders_hold(paths->fixed, given) ? given
+                                                            : paths_rebase(arena, paths, real);
 }
 
 Plan args_plan_whole(const Request *request, const char *declined, Strs argv, const char *label,
@@ -40,6 +44,7 @@ Plan args_plan_whole(const Request *request, const char *declined, Strs argv, co
     Stage stage = {label, .estimate.memory = memory};
     strs_append(arena, &stage.command.argv, declined ? request->argv : argv);
     strs_append(arena, &stage.command.env, request->env);
+    stage.command.shares_streams = declined && !request->from_description;
     if (declined)
         stage.command.keep_open = request->keep_open;
     else

@@ -4,7 +4,13 @@
 
 #include "plan/driver.h"
 
-typedef enum { MAKES_OBJECT, MAKES_DEVICE_CODE, MAKES_DEVICE_LINK, MAKES_HOST_OBJECT } Makes;
+typedef enum {
+    MAKES_OBJECT,
+    MAKES_DEVICE_CODE,
+    MAKES_DEVICE_LINK,
+    MAKES_HOST_OBJECT,
+    MAKES_LIST /* only a depfile */
+} Makes;
 
 typedef struct {
     /* Why the command must run as it is, or NULL. The rest is filled in even so, where it can be.
@@ -20,6 +26,7 @@ typedef struct {
     const char *output;
     DepfileRequest depfile;
     const char *host_compiler; /* -ccbin, or NULL */
+    bool compiles;             /* see Invocation */
     bool rebased, relocatable, has_seed, native_gpu;
 } Args;
 

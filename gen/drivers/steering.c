@@ -15,10 +15,12 @@ void steering_add_variables(Digest *key, const char *names) {
     arena_free(arena);
 }
 
-void steering_add_program(Arena *arena, Digest *key, const char *name, const char *search) {
+void steering_add_program(Site *site, Digest *key, const char *name, const char *search) {
+    Arena *arena = arena_new();
     const char *path = file_find_program(arena, name, search);
     const char *real = path ? file_real_path(arena, path) : NULL;
-    digest_add_str(key, real ? real : "");
+    digest_add_str(key, real ? fixed_folders_rename(site->paths.fixed, arena, real) : "");
+    arena_free(arena);
 }
 
 void steering_add_processor(Arena *arena, Digest *key) {

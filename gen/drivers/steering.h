@@ -8,7 +8,7 @@
 /* Of those that are set. `names` are separated by spaces. */
 void steering_add_variables(Digest *key, const char *names);
 /* The real path that `search` (NULL for PATH) leads to. The program's content is an input. */
-void steering_add_program(Arena *arena, Digest *key, const char *name, const char *search);
+void steering_add_program(Site *site, Digest *key, const char *name, const char *search);
 /* What -march=native is worked out from. */
 void steering_add_processor(Arena *arena, Digest *key);
 

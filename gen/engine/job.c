@@ -9,11 +9,10 @@
 #include "engine/inquiry.h"
 #include "engine/results.h"
 #include "engine/steps.h"
+#include "engine/verify.h"
 #include "os/clock.h"
 #include "os/file_clock.h"
 #include "store/locale.h"
-
-#include <unistd.h>
 
 #define TRIAL_PRIORITY (3600 * SECOND)
 
@@ -69,9 +68,8 @@ typedef struct {
     Peaks peaks;
     Trace trace;
 
-    CheckFacts check;
+    Verification verification;
     bool is_being_checked;
-    JobResult fresh; /* the status, messages and output of the latest check */
     JobResult result;
 } Job;
 
@@ -91,6 +89,7 @@ static void post_new_job(Session *session, const JobSpec *spec, Purpose purpose)
                  .results = {arena, .needs_mtimes = session->verify},
                  .visit.arena = arena,
                  .trace = {&session->site, arena, .since = clock_file_time()},
+                 .verification.arena = arena,
                  .result.timeline.arena = arena};
     if (session->store.cache && purpose != PURPOSE_CHECK && !spec->only_plans)
         job->results.store = &session->store;
@@ -114,7 +113,8 @@ static void identify(Job *job) {
     const Invocation *invocation = &job->request.invocation;
     const Paths *paths = &job->session->site.paths;
     Identity identity = job->spec.driver->identify(&job->request);
-    const char *output = path_resolve(job->arena, paths->cwd, invocation->output);
+    const char *output = path_resolve(job->arena, paths->cwd,
+                                      job->spec.known_as ? job->spec.known_as : invocation->output);
     job->object =
         keys_of_object(&identity, job->spec.seed, paths_rebase(job->arena, paths, output));
     job->command = keys_of_command(&identity, locale_language());
@@ -130,7 +130,8 @@ static JobState begin(Job *job) {
     if (!file_find_program(job->arena, job->spec.argv.items[0], NULL))
         invocation->declined = "the compiler is missing";
     job->result.declined = invocation->declined;
-    job->result.passed_back = invocation->declined && !job->request.from_description;
+    job->result.passed_back = invocation->declined && !job->request.from_description &&
+                              (!invocation->compiles || job->spec.only_plans);
     if (job->result.passed_back)
         return JOB_ENDED;
     if (invocation->output)
@@ -149,11 +150,14 @@ static Digest take_by_content(void *context) {
     return job->found.key;
 }
 
+static Digest take_among(Job *job, Candidates candidates) {
+    job->found = results_find_by_text(&job->results, candidates, &job->plan, &job->trace);
+    return job->found.key;
+}
+
 static Digest take_by_text(void *context) {
     Job *job = context;
-    job->found = results_find_by_text(&job->results, keys_to_try(job->keys, job->request.seed),
-                                      job->trace.inputs);
-    return job->found.key;
+    return take_among(job, keys_to_try(job->keys, job->request.seed));
 }
 
 static void on_found(void *context, bool found) {
@@ -193,6 +197,8 @@ static ResultInputs result_inputs(const Job *job) {
     ResultInputs inputs = steps_report(job->steps).inputs;
     inputs.direct_reads = job->trace.direct_reads;
     inputs.sizes = job->sizes;
+    if (job->plan.rereads_sources)
+        inputs.sources = keys_of_sources(job->command, job->trace.inputs);
     inputs.language = locale_language();
     inputs.folder = job->session->site.paths.folder;
     return inputs;
@@ -237,9 +243,7 @@ static JobState find_by_bare_text(Job *job) {
 
 static Digest take_last_result(void *context) {
     Job *job = context;
-    Candidates only = {{{job->bare.result, job->bare.holds_seed}}, 1};
-    job->found = results_find_by_text(&job->results, only, job->trace.inputs);
-    return job->found.key;
+    return take_among(job, (Candidates){{{job->bare.result, job->bare.holds_seed}}, 1});
 }
 
 static JobState find_last_result(Job *job) {
@@ -253,6 +257,11 @@ static JobState await_lookup(Job *job) {
 }
 
 /* JOB_QUEUED and JOB_PLANNING */
+
+/* A description's command is planned and traced even if it is not cached. */
+static bool is_left_as_typed(const Job *job) {
+    return job->request.invocation.declined && !job->request.from_description;
+}
 
 static JobState await_room(Job *job) {
     Request *request = &job->request;
@@ -269,7 +278,9 @@ static JobState await_room(Job *job) {
     const char *output = request->invocation.output ? request->invocation.output : "output";
     request->temp_output = str_format(job->arena, "%s/out/%s", request->folder, path_base(output));
     /* A compiler that is killed leaves its temporary files there. */
-    VEC_PUSH(job->arena, &request->env, str_format(job->arena, "TMPDIR=%s", request->folder));
+    if (!is_left_as_typed(job))
+        VEC_PUSH(job->arena, &request->env, str_format(job->arena, "TMPDIR=%s", request->folder));
+    VEC_PUSH(job->arena, &request->env, JOB_VARIABLE "=1");
     if (!folder_create_for(request->temp_output, &err))
         return fail(job, &err);
     job->inquiry = inquiry_new(job->spec.driver, request, job->session->pool, job->spec.priority,
@@ -329,7 +340,15 @@ static JobState make_plan(Job *job) {
     return JOB_CHOOSING;
 }
 
+/* For a command that turns out to do what its plan cannot stand in for. */
+static JobState run_as_given(Job *job, const char *reason) {
+    job->request.invocation.declined = reason;
+    return make_plan(job);
+}
+
 static JobState await_plan(Job *job) {
+    if (is_left_as_typed(job))
+        return make_plan(job);
     InquiryState state = inquiry_advance(job->inquiry);
     if (state == INQUIRY_WAITING)
         return JOB_PLANNING;
@@ -359,6 +378,9 @@ static JobState await_preprocessors(Job *job) {
     if (!steps_advance(job->steps, true))
         return JOB_PREPROCESSING;
     StepsReport report = steps_report(job->steps);
+    /* The user is owed the messages of a compile, which a preprocessor alone does not give. */
+    if (report.status && report.status != STATUS_CANCELLED && job->plan.rereads_sources)
+        return run_as_given(job, "it cannot be preprocessed");
     job->facts.trace = &job->trace;
     job->facts.has_failed = report.status;
     job->result.nanoseconds = report.early_time;
@@ -518,16 +540,18 @@ static JobState choose(Job *job) {
 
 /* JOB_RUNNING */
 
-static bool write_depfile(Job *job, Error *err) {
+static Bytes depfile_of(const Job *job) {
     const Invocation *invocation = &job->request.invocation;
-    if (!invocation->depfile.path || !invocation->depfile.target || job->purpose == PURPOSE_CHECK)
-        return true;
     bool ours = job->request.from_description;
-    Bytes text =
-        depfile_render(job->arena, &invocation->depfile, job->trace.inputs,
-                       ours ? DEPFILE_ESCAPED : invocation->depfile_style,
-                       ours || invocation->is_rebased ? job->session->site.paths.cwd : NULL);
-    return file_replace(invocation->depfile.path, text, err);
+    return depfile_render(job->arena, &invocation->depfile, job->trace.inputs,
+                          ours ? DEPFILE_ESCAPED : invocation->depfile_style,
+                          ours || invocation->is_rebased ? &job->session->site.paths : NULL);
+}
+
+static bool write_depfile(Job *job, Error *err) {
+    const DepfileRequest *depfile = &job->request.invocation.depfile;
+    return !depfile->path || !depfile->target || job->purpose == PURPOSE_CHECK ||
+           file_replace(depfile->path, depfile_of(job), err);
 }
 
 /* A command that ran as given has written its own output. */
@@ -542,8 +566,12 @@ static JobState end_as_given(Job *job, const StepsReport *report) {
 static JobState take_output(Job *job, const StepsReport *report) {
     const Plan *plan = &job->plan;
     Error err;
-    if (!file_read(job->arena, job->request.temp_output, &job->result.output, &err))
+    job->result.output = bytes_of("");
+    if (!job->request.invocation.only_lists &&
+        !file_read(job->arena, job->request.temp_output, &job->result.output, &err))
         return fail(job, &err);
+    if (plan->rereads_sources && bytes_contain(job->result.output, job->request.folder))
+        return run_as_given(job, "the compiler records its output's name");
     if (plan->kind == PLAN_WHOLE)
         trace_inputs(job, report);
     Inputs hidden = plan->trace_late ? plan->trace_late(plan, &job->trace) : (Inputs){0};
@@ -565,11 +593,9 @@ static JobState await_stages(Job *job) {
         post_new_job(job->session, &job->spec, PURPOSE_PLAIN);
         return JOB_REPLACED;
     }
-    if (kind == PLAN_WHOLE && !report.status &&
-        folder_list(job->arena, path_dir(job->arena, job->request.temp_output)).len > 1) {
-        job->request.invocation.declined = "the compiler writes a second file beside its output";
-        return make_plan(job);
-    }
+    if ((kind == PLAN_WHOLE || job->plan.rereads_sources) && !report.status &&
+        folder_list(job->arena, path_dir(job->arena, job->request.temp_output)).len > 1)
+        return run_as_given(job, "the compiler writes a second file beside its output");
     result->status = report.status;
     result->rung = report.rung;
     result->saved = report.saved;
@@ -587,17 +613,7 @@ static JobState await_stages(Job *job) {
 
 static void on_checked(void *context, const JobResult *fresh) {
     Job *job = context;
-    CheckFacts *check = &job->check;
-    bool has_output = !fresh->status && fresh->output.data;
-    check->fresh[check->compiles++] = has_output ? digest_of(fresh->output) : (Digest){0};
-    check->ran_whole = fresh->unstaged;
-    VEC_EACH (input, job->trace.inputs)
-        check->inputs_were_edited |= input->stamp != STAMP_UNKNOWN && input_is_outdated(input);
-    job->fresh = (JobResult){fresh->status, .output = bytes_copy(job->arena, fresh->output)};
-    VEC_EACH (message, fresh->messages)
-        VEC_PUSH(job->arena, &job->fresh.messages,
-                 (Message){message->step, bytes_copy(job->arena, message->out),
-                           bytes_copy(job->arena, message->err)});
+    verify_take_compile(&job->verification, fresh, &job->trace);
     job->is_being_checked = false;
     event_post(&job->event);
 }
@@ -607,71 +623,38 @@ static JobState start_check(Job *job) {
     spec.done = on_checked;
     spec.context = job;
     job->is_being_checked = true;
-    job->check.reused = digest_of(job->result.output);
     post_new_job(job->session, &spec, PURPOSE_CHECK);
     return JOB_CHECKING;
 }
 
-static JobState report_difference(Job *job) {
-    const char *output = job->request.invocation.output;
-    const char *reused = str_format(job->arena, "%s.reused", output);
-    const char *compiled = str_format(job->arena, "%s.compiled", output);
-    unlink(output);
-    file_replace(reused, job->result.output, NULL);
-    file_replace(compiled, job->fresh.output, NULL);
-    job->results.store->cache->unsaved.differed++;
-    Error err;
-    error_set(&err, STATUS_FAILED,
-              "CUBUILD_VERIFY: the cache gave a WRONG result %s: a fresh compile differs.\n"
-              "Compare %s with %s, and build with CUBUILD_NO_CACHE=1 meanwhile.",
-              job->result.rung ? str_format(job->arena, "at rung %d", (int)job->result.rung)
-                               : "by resuming",
-              reused, compiled);
-    return fail(job, &err);
-}
-
-/* The machine may be the cause, so this says nothing about the cache. */
-static JobState report_failed_check(Job *job) {
-    job->result.messages = job->fresh.messages;
-    Error err;
-    error_set(&err, STATUS_FAILED,
-              "CUBUILD_VERIFY: %s could not be checked, because the fresh compile failed",
-              job->request.invocation.output);
-    return fail(job, &err);
-}
-
 static JobState write_output(Job *job) {
+    const Invocation *invocation = &job->request.invocation;
     Error err;
+    if (invocation->only_lists && !invocation->depfile.path) {
+        Message printed = {SIZE_MAX, job->result.output, bytes_of("")};
+        job_result_add_messages(job->arena, &job->result, (Messages){&printed, 1, 0});
+    }
     bool written =
-        write_depfile(job, &err) && (job->spec.caller == FOR_RUNNER ? file_update : file_replace)(
-                                        job->request.invocation.output, job->result.output, &err);
+        write_depfile(job, &err) &&
+        (invocation->only_lists || (job->spec.caller == FOR_RUNNER ? file_update : file_replace)(
+                                       invocation->output, job->result.output, &err));
     return written ? JOB_ENDED : fail(job, &err);
 }
 
 static JobState await_check(Job *job) {
+    JobResult *result = &job->result;
     if (job->is_being_checked)
         return JOB_CHECKING;
-    if (job->fresh.status == STATUS_CANCELLED)
-        job->result.status = STATUS_CANCELLED;
-    if (job->result.status || job->purpose == PURPOSE_CHECK)
+    result->invocation = job->request.invocation;
+    if (result->invocation.only_lists)
+        result->output = depfile_of(job);
+    if (job->purpose == PURPOSE_CHECK)
         return JOB_ENDED;
-    job->check.is_asked_for = job->session->verify;
-    job->check.rung = job->result.rung;
-    job->check.was_resumed = job->result.timeline.resumed.len;
-    job->check.uses_clock = job->trace.uses_clock;
-    switch (ladder_for_check(&job->check)) {
-    case CHECK_COMPILE:
+    if (job->session->verify && job->results.store &&
+        verify_needs_compile(&job->verification, result, &job->trace,
+                             &job->results.store->cache->unsaved))
         return start_check(job);
-    case CHECK_DIFFERENT:
-        return report_difference(job);
-    case CHECK_FAILED:
-        return report_failed_check(job);
-    case CHECK_EQUAL:
-        job->results.store->cache->unsaved.verified++;
-        return write_output(job);
-    default:
-        return write_output(job);
-    }
+    return result->status ? JOB_ENDED : write_output(job);
 }
 
 /* JOB_ENDED */
@@ -688,7 +671,7 @@ static void report(Job *job) {
                                  job->session->store.cache);
     if (store && result->status != STATUS_CANCELLED) {
         store_count_visit(store, &job->visit, result->saved);
-        job_result_count(result, store->cache);
+        job_result_count(result, store->cache->arena, &store->cache->unsaved);
     }
     job->spec.done(job->spec.context, result);
 }

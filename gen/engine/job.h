@@ -6,6 +6,10 @@
 #include "engine/job_result.h"
 #include "engine/session.h"
 
+/* Is set for all that a job runs. A launcher that finds it only runs its command, since the job has
+ * the slot and the cache entry already. */
+#define JOB_VARIABLE "CUBUILD_IN_JOB"
+
 /* The result is freed on return. */
 typedef void JobDone(void *context, const JobResult *result);
 
@@ -19,9 +23,10 @@ typedef struct {
     const Driver *driver;
     Strs argv; /* run in the current folder */
     Caller caller;
-    bool only_plans;  /* it runs no stage, and `timeline.ran` has those that would run */
-    const char *seed; /* tells this object from every other; NULL to derive it from the paths */
-    int64_t priority; /* the time from the end of this job to the end of the build */
+    bool only_plans;      /* it runs no stage, and `timeline.ran` has those that would run */
+    const char *seed;     /* tells this object from every other; NULL to derive it from the paths */
+    const char *known_as; /* for the seed, in place of an output that is temporary; or NULL */
+    int64_t priority;     /* the time from the end of this job to the end of the build */
     JobDone *done;
     void *context;
 } JobSpec;

@@ -58,24 +58,23 @@ void job_result_note_unstaged(Arena *arena, JobResult *result, const char *compi
                        result->unstaged, cost));
 }
 
-void job_result_count(const JobResult *result, Cache *cache) {
-    Stats *stats = &cache->unsaved;
+void job_result_count(const JobResult *result, Arena *arena, Stats *stats) {
     stats->untimed += result->passed_back;
     stats->resumed += (int64_t)result->timeline.resumed.len;
     VEC_EACH (obstacle, result->timeline.obstacles)
-        reasons_count(cache->arena, &stats->afresh, *obstacle, 1);
+        reasons_count(arena, &stats->afresh, *obstacle, 1);
     if (!result->status) {
         stats->plain_microseconds += result->nanoseconds / MICROSECOND;
         stats->spent_microseconds += result->timeline.spent / MICROSECOND;
     }
     if (result->declined) {
-        reasons_count(cache->arena, &stats->uncached, result->declined, 1);
+        reasons_count(arena, &stats->uncached, result->declined, 1);
     } else if (result->status) {
         stats->failed++;
     } else {
         stats->by_rung[result->rung]++;
         stats->saved_milliseconds += result->saved / MILLISECOND;
         if (result->unstaged)
-            reasons_count(cache->arena, &stats->unstaged, result->unstaged, 1);
+            reasons_count(arena, &stats->unstaged, result->unstaged, 1);
     }
 }

@@ -30,6 +30,6 @@ void job_result_fail(Arena *arena, JobResult *result, const Error *err);
 /* Tells the user why a command was not staged, once for each compiler, reason and cache. */
 void job_result_note_unstaged(Arena *arena, JobResult *result, const char *compiler,
                               const Cache *cache);
-void job_result_count(const JobResult *result, Cache *cache);
+void job_result_count(const JobResult *result, Arena *arena, Stats *stats);
 
 #endif

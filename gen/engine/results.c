@@ -24,10 +24,13 @@ Found results_find_by_content(const Results *results, Digest manifest) {
     return found;
 }
 
-Found results_find_by_text(const Results *results, Candidates candidates, Inputs inputs) {
+Found results_find_by_text(const Results *results, Candidates candidates, const Plan *plan,
+                           Trace *trace) {
     for (size_t i = 0; i < candidates.len; i++) {
         Found found = {candidates.items[i].key, .holds_seed = candidates.items[i].holds_seed};
-        if (load(results, found.key, inputs, &found.record) && locale_holds(found.record.locale))
+        if (load(results, found.key, trace->inputs, &found.record) &&
+            locale_holds(found.record.locale) &&
+            (!plan->would_read || plan->would_read(plan, trace, found.record.hidden)))
             return found;
     }
     return (Found){0};
@@ -37,9 +40,10 @@ bool results_store(const Results *results, Digest key, ResultRecord record, cons
                    Inputs inputs) {
     /* The preprocessed text is a snapshot of the listed files, but the others are read later. */
     VEC_EACH (input, inputs)
-        if (!input->listed && input_is_outdated(input))
+        if ((!input->listed || plan->rereads_sources) && input_is_outdated(input))
             return false;
-    if (!inputs_settled(record.hidden))
+    if (!inputs_settled(record.hidden) ||
+        (plan->rereads_sources && !digests_confirm(results->store->digests, inputs)))
         return false;
     record.locale = locale_of_messages(record.messages);
     if (plan->holds_mtimes)

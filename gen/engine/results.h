@@ -23,7 +23,8 @@ typedef struct {
 } Found;
 
 Found results_find_by_content(const Results *results, Digest manifest);
-Found results_find_by_text(const Results *results, Candidates candidates, Inputs inputs);
+Found results_find_by_text(const Results *results, Candidates candidates, const Plan *plan,
+                           Trace *trace);
 
 /* Fills in the record's locale and mtimes. Stores nothing, and returns false, if one of the files
  * that the stages read by themselves has changed since it was traced. */

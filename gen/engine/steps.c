@@ -831,12 +831,13 @@ StepsReport steps_report(const Steps *steps) {
     VEC_EACH (step, steps->list) {
         bool early = step->stage->preprocesses, counts = step->index <= steps->first_failure;
         Message messages = {step->index + 1, step->messages.out, step->messages.err};
-        if ((messages.out.len || messages.err.len) && counts)
+        if ((messages.out.len || messages.err.len) && counts && !step->stage->is_silent)
             VEC_PUSH(with->arena, early ? &report.early : &report.late, messages);
         VEC_PUSH(with->arena, &report.runs, step->run);
         *(early ? &report.early_time : &report.late_time) += step->run.nanoseconds;
         if (early) {
             report.preprocessed &= step->state == STEP_DONE;
+            report.inputs.has_messages |= messages.out.len || messages.err.len;
             continue;
         }
         if (step->stage->tools.len)

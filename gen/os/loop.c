@@ -215,8 +215,13 @@ static bool start(Run *run, Arena *arena, const Command *command, Error *err) {
     if (command->own_group || command->dies_with_us)
         spec.death_signal = SIGKILL;
     spec.third = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
-    spec.out = open_stream(run->loop, &run->streams[0]);
-    spec.err = command->one_stream ? spec.out : open_stream(run->loop, &run->streams[1]);
+    if (command->shares_streams) {
+        spec.out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        spec.err = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else {
+        spec.out = open_stream(run->loop, &run->streams[0]);
+        spec.err = command->one_stream ? spec.out : open_stream(run->loop, &run->streams[1]);
+    }
     bool started = spec.out >= 0 && spec.err >= 0
                        ? child_start(&run->child, &spec, err)
                        : error_system(err, "run", command->argv.items[0]);

@@ -9,11 +9,12 @@ typedef struct Loop Loop;
 
 typedef struct {
     Strs argv;
-    const char *cwd;    /* NULL for ours */
-    Strs env;           /* NAME=value, on top of our environment */
-    bool one_stream;    /* put standard error into `out`, in the order written */
-    int keep_open;      /* a descriptor above 2 for the child to hold, or 0 */
-    const char *folder; /* instead, a folder for the child to see as COMMAND_FOLDER; or NULL */
+    const char *cwd;     /* NULL for ours */
+    Strs env;            /* NAME=value, on top of our environment */
+    bool one_stream;     /* put standard error into `out`, in the order written */
+    bool shares_streams; /* it writes to our standard output and error, and nothing is captured */
+    int keep_open;       /* a descriptor above 2 for the child to hold, or 0 */
+    const char *folder;  /* instead, a folder for the child to see as COMMAND_FOLDER; or NULL */
     /* Gives the command a process group of its own. What is left of the group is killed when the
      * command ends, and the command is killed when we die. */
     bool own_group;

@@ -1,6 +1,8 @@
 #include "os/preload.h"
 
+#include "os/file.h"
 #include "os/process.h"
+#include "os/scratch.h"
 #include "preload/library.h"
 
 #include <dlfcn.h>
@@ -13,19 +15,28 @@
 
 #define EMBED(name)                                                                                \
     __asm__(".pushsection .rodata\n"                                                               \
-            ".globl " #name "_start, " #name "_end\n"                                              \
-            ".hidden " #name "_start, " #name "_end\n" #name                                       \
-            "_start: .incbin \"obj/preload-" #name ".so\"\n" #name "_end:\n"                       \
+            ".globl " #name "_first, " #name "_past\n"                                             \
+            ".hidden " #name "_first, " #name "_past\n" #name                                      \
+            "_first: .incbin \"obj/preload-" #name ".so\"\n" #name "_past:\n"                      \
             ".popsection");                                                                        \
-    extern const char name##_start[], name##_end[]
+    extern const char name##_first[], name##_past[]
 
 EMBED(front_end);
 EMBED(preprocessor);
+EMBED(intercept);
 
 static Bytes content_of(Library library) {
-    return library == LIBRARY_FOR_FRONT_END
-               ? (Bytes){front_end_start, (size_t)(front_end_end - front_end_start)}
-               : (Bytes){preprocessor_start, (size_t)(preprocessor_end - preprocessor_start)};
+    static const char *const BOUNDS[LIBRARIES][2] = {{front_end_first, front_end_past},
+                                                     {preprocessor_first, preprocessor_past},
+                                                     {intercept_first, intercept_past}};
+    return (Bytes){BOUNDS[library][0], (size_t)(BOUNDS[library][1] - BOUNDS[library][0])};
+}
+
+static bool can_load(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        dlclose(library);
+    return library;
 }
 
 /* The path goes through our own process, so a wrapper that closes descriptors does no harm. Our
@@ -36,14 +47,11 @@ static bool publish(Bytes content, char *path, size_t size) {
         return false;
     int fd = memfd_create("cubuild-preload", MFD_CLOEXEC);
     snprintf(path, size, PRELOAD_FOLDER "%s/fd/%d", id, fd);
-    void *library = fd >= 0 && write(fd, content.data, content.len) == (ssize_t)content.len
-                        ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
-                        : NULL;
-    if (library)
-        dlclose(library);
-    else if (fd >= 0)
+    bool ok =
+        fd >= 0 && write(fd, content.data, content.len) == (ssize_t)content.len && can_load(path);
+    if (!ok && fd >= 0)
         close(fd);
-    return library;
+    return ok;
 }
 
 const char *preload_library(Library library) {
@@ -52,6 +60,15 @@ const char *preload_library(Library library) {
     if (!*paths[library])
         is_loadable[library] = publish(content_of(library), paths[library], sizeof *paths);
     return is_loadable[library] ? paths[library] : NULL;
+}
+
+const char *preload_library_file(Arena *arena, Library library) {
+    const char *folder = scratch_user_folder(arena);
+    if (!folder || *folder != '/' || strpbrk(folder, " :$"))
+        return NULL;
+    const char *path =
+        str_format(arena, "%s/preload-%s.so", folder, digest_hex(arena, preload_digest(library)));
+    return file_update(path, content_of(library), NULL) && can_load(path) ? path : NULL;
 }
 
 Digest preload_digest(Library library) {

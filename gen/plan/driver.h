@@ -1,5 +1,5 @@
 /* A driver is the only code that knows one family of compilers. It turns a command into a plan. The
- * engine calls its functions in the order in which they stand here. */
+ * engine calls its functions in the order in which they stand here, from `parse` to `plan`. */
 #ifndef CUBUILD_PLAN_DRIVER_H
 #define CUBUILD_PLAN_DRIVER_H
 
@@ -9,8 +9,11 @@
 /* What the engine needs to know of a command line. */
 typedef struct {
     const char *declined; /* why it must run as given, or NULL. The rest may then be incomplete. */
+    bool compiles;        /* so it counts against the limits, even if it is declined */
     const char *source;   /* the first input */
     const char *output;
+    bool only_lists;     /* it writes only the depfile, or prints it, and `output` is just a name */
+    bool strips_colours; /* its messages get colours that the user is not to see */
     DepfileRequest depfile;
     DepfileStyle depfile_style; /* the compiler's own */
     bool links;                 /* its inputs are objects */
@@ -61,6 +64,19 @@ typedef struct {
     Outcomes answers; /* to all the questions so far, in order */
 } Request;
 
+/* A command with several sources, or one that also links, as commands that each compile one. */
+typedef struct {
+    Strs argv;    /* if there is a link, this lacks only its -o */
+    size_t place; /* of its source in the link, where its object must go */
+} Piece;
+
+typedef struct {
+    VEC(Piece) pieces;  /* none if the command cannot be divided, or need not be */
+    Strs link;          /* empty if there is none */
+    const char *output; /* of the link */
+    bool keeps_going;   /* the compiler goes on to the next source after a failure */
+} Division;
+
 typedef struct {
     /* Whether the launcher takes commands of this program. May be NULL. */
     bool (*claims)(const char *program);
@@ -72,6 +88,8 @@ typedef struct {
     Questions (*ask)(Request *request);
     /* May be called again, once the engine has declined the command. */
     Plan (*plan)(Request *request);
+    /* For the launcher, which calls this first. May be NULL. */
+    Division (*divide)(Arena *arena, Strs argv);
 } Driver;
 
 #endif

@@ -66,8 +66,15 @@ static Digest start_result_key(const char *kind, const Plan *plan, const ResultI
     return key;
 }
 
+Digest keys_of_sources(Digest command, Inputs inputs) {
+    VEC_EACH (input, inputs)
+        if (input->listed)
+            digest_add(&command, input->digest);
+    return command;
+}
+
 Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_lines) {
-    Digest exact = {0}, loose = {0};
+    Digest exact = inputs->sources, loose = {0};
     VEC_EACH (text, inputs->texts) {
         digest_add(&exact, (*text)->exact);
         digest_add(&loose, (*text)->loose);

@@ -37,9 +37,14 @@ typedef struct {
     Digest tools;        /* of every stage after the preprocessors */
     Digest direct_reads; /* see Trace */
     Digest sizes;        /* of the source and its headers, if the output holds them */
+    Digest sources;      /* see keys_of_sources; unset unless the plan `rereads_sources` */
     Digest language, folder;
+    bool has_messages; /* a preprocessor printed something */
 } ResultInputs;
 
+/* A preprocessed text lacks the columns, the comments and the macros that a compile of the sources
+ * themselves may record or quote. So the exact key of such a compile also holds this. */
+Digest keys_of_sources(Digest command, Inputs inputs);
 Keys keys_of_result(const Plan *plan, const ResultInputs *inputs, bool ignores_lines);
 
 /* Of the record that leads to a result by its texts without the prototypes that they never name.

@@ -68,9 +68,10 @@ Move ladder_for_command(const CommandFacts *facts) {
 
 bool ladder_result_ignores_lines(const Plan *plan, const ResultInputs *inputs) {
     VEC_EACH (text, inputs->texts)
-        if ((*text)->reads_lines || (plan->lambdas_hold_lines && (*text)->names_lambdas))
+        if ((*text)->reads_lines || (plan->lambdas_hold_lines && (*text)->names_lambdas) ||
+            (plan->rereads_sources && (*text)->has_open_pragma))
             return false;
-    return plan->ignores_lines;
+    return plan->ignores_lines && !(plan->rereads_sources && inputs->has_messages);
 }
 
 bool ladder_may_renumber(const Stage *stage, const Text *text) {

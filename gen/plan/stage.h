@@ -73,6 +73,7 @@ struct Stage {
     const char *environment; /* what the tool itself reads from variables, or NULL */
 
     bool preprocesses;        /* its output is preprocessed text */
+    bool is_silent;           /* a later stage prints its messages again, so they are not shown */
     bool links;               /* it reads the objects that the plan's trace has summed up */
     bool ignores_lines;       /* line numbers reach none of its outputs but the stub */
     bool stub_ignores_lines;  /* the stub's line numbers cannot reach the command's output */
@@ -120,8 +121,9 @@ struct Plan {
     const char *gauge; /* the label of the stage that only parses, from which others are estimated;
                           or NULL */
 
-    Digest options;           /* all that decides the output, but for the files that are read */
-    bool ignores_lines;       /* line numbers do not reach the output by themselves */
+    Digest options;       /* all that decides the output, but for the files that are read */
+    bool ignores_lines;   /* line numbers do not reach the output by themselves */
+    bool rereads_sources; /* the text is only for the key, and the last stage reads the sources */
     bool lambdas_hold_lines;  /* they do where the code asks for the name of a lambda */
     bool holds_folder;        /* the output may hold the working folder's path */
     bool holds_mtimes;        /* it holds the mtimes and sizes of its sources */
@@ -139,6 +141,9 @@ struct Plan {
     void (*trace)(const Plan *plan, Trace *trace, Inputs headers);
     /* Adds and returns what only the last stage turned out to read. May be NULL. */
     Inputs (*trace_late)(const Plan *plan, Trace *trace);
+    /* Whether the last stage would find those same files now. A key leaves out the folders in which
+     * they are looked for. Adds the places that it tries. May be NULL. */
+    bool (*would_read)(const Plan *plan, Trace *trace, Inputs late);
     const void *detail; /* the driver's own */
 };
 

@@ -125,7 +125,7 @@ void recorder_add(Recorder *recorder, ActionRun action, const JobResult *result)
 }
 
 static const char *absolute(Arena *arena, const Paths *paths, const char *path) {
-    return path_clean(arena, path_join(arena, paths->cwd, path));
+    return path_clean(arena, paths_absolute(arena, paths, path));
 }
 
 /* nvcc gives the toolkit's folder with -I, so only the header that it always includes tells it. */

@@ -36,7 +36,7 @@ setup() {
 
 @test "what cannot be staged goes to nvcc untouched, and its reason is counted" {
     assert_equal "$("$CUBUILD" nvcc --version)" "$(nvcc --version)"
-    assert_equal "$("$CUBUILD" nvcc -M k.cu "${ONE[@]}")" "$(nvcc -M k.cu "${ONE[@]}")"
+    assert_equal "$("$CUBUILD" nvcc -E k.cu "${ONE[@]}")" "$(nvcc -E k.cu "${ONE[@]}")"
     like_nvcc -c k.cu "${ONE[@]}" --keep
     like_nvcc -c k.cu k.cu
     like_nvcc -c k.cu --nonsense

@@ -431,4 +431,4 @@ static Plan make_plan(Request *request) {
     return plan;
 }
 
-const Driver TOY_DRIVER = {NULL, parse, identify, ask, make_plan};
+const Driver TOY_DRIVER = {NULL, parse, identify, ask, make_plan, NULL};

@@ -5,6 +5,8 @@
 #include "os/file.h"
 #include "os/process.h"
 
+#include <stdlib.h>
+
 /* With a depfile of its own, in case a response file among the flags names one. */
 #define SEARCH_LIST "-E -v -MD -MF /dev/null -o /dev/null /dev/null"
 #define NO_FOLDER ": not a directory"
@@ -28,7 +30,14 @@ static void read_answer(Arena *arena, Compiler *compiler, const char *answer, co
         const char *line = *item, *missing = str_after(line, "ignoring nonexistent directory \"");
         const char *duplicate = str_after(line, "ignoring duplicate directory \"");
         const char *warning = strstr(line, ": warning: ");
-        if (missing && *missing) {
+        const char *version = *line == ' ' ? NULL : strstr(line, " version ");
+        const char *options = str_after(line, "Reading specs from ");
+        options = options ? options : str_after(line, "Configuration file: ");
+        if (options) {
+            VEC_PUSH(arena, &compiler->programs, options);
+        } else if (version && !compiler->version) {
+            compiler->version = (int)strtol(version + strlen(" version "), NULL, 10);
+        } else if (missing && *missing) {
             VEC_PUSH(arena, &compiler->folders.missing_dirs, without_end(arena, missing, "\""));
         } else if (duplicate && *duplicate) {
             VEC_PUSH(arena, &compiler->folders.duplicate_dirs, without_end(arena, duplicate, "\""));
@@ -102,7 +111,9 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     VEC_PUSH(arena, &argv, program);
     strs_append(arena, &argv, flags->search_flags);
     if (!strs_contain(argv, "-x"))
-        VEC_PUSH(arena, &argv, source && str_ends(source, ".c") ? "-xc" : "-xc++");
+        VEC_PUSH(arena, &argv,
+                 source && str_ends(source, ".c") && !strstr(path_base(program), "++") ? "-xc"
+                                                                                       : "-xc++");
     Questions questions = {0};
     digest_add_strs(&questions.topic, argv);
 
@@ -120,6 +131,12 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     strs_append(arena, &command.env, env);
     VEC_PUSH(arena, &questions.commands, command);
     return questions;
+}
+
+Strs compiler_name_options(const Request *request, const Compiler *compiler) {
+    bool knows_them = compiler && compiler->version >= (compiler->is_gcc ? 8 : 10);
+    return knows_them ? fixed_folders_options(request->site->paths.fixed, request->arena)
+                      : (Strs){0};
 }
 
 void compiler_trace(Trace *trace, Preprocessing run) {

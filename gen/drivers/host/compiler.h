@@ -22,15 +22,19 @@ extern const DryRunStyle HOST_DRY_RUN;
 
 typedef struct {
     bool answered, is_gcc;
+    int version; /* the major one */
     SearchFolders folders;
     Digest folders_then; /* what those paths led to when it answered */
-    Strs programs;       /* the driver, the compiler proper and the assembler */
+    Strs programs;       /* the driver, the compiler proper, the assembler, and files of options */
 } Compiler;
 
 /* Sets `compiler` from what the process knows, or from `answers` once those hold the outcomes of
  * all that earlier calls asked. Otherwise returns the next question. `env` is NAME=value. */
 Questions compiler_ask(Request *request, const char *program, const HostFlags *flags, Strs env,
                        Outcomes answers, const Compiler **compiler);
+
+/* The options that give fixed folders their readable names, if the compiler knows them. */
+Strs compiler_name_options(const Request *request, const Compiler *compiler);
 
 typedef struct {
     const Compiler *compiler;

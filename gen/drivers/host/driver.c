@@ -2,22 +2,42 @@
 
 #include "base/path.h"
 #include "base/units.h"
-#include "drivers/host/compiler.h"
+#include "drivers/host/command.h"
+#include "drivers/host/stages.h"
+#include "preload/names.h"
 
 typedef struct {
     const Request *request;
     Args args;
     HostFlags flags;
     const Compiler *compiler;
+    const char *fixed_cwd; /* the working folder's fixed name, if it has one */
 } HostCompile;
+
+static bool claims(const char *program) {
+    return names_host_compiler(path_base(program));
+}
 
 static bool parse(Request *request, Error *err) {
     (void)err;
     HostCompile *compile = request->notes = ARENA_NEW(request->arena, HostCompile);
     compile->request = request;
-    compile->args =
-        args_of_host(request->arena, &request->site->paths, request->argv, &compile->flags);
-    request->invocation = args_invocation(&compile->args, DEPFILE_ESCAPED);
+    const Paths *paths = &request->site->paths;
+    if (request->from_description) {
+        compile->args = args_of_host(request->arena, paths, request->argv, &compile->flags);
+        request->invocation = args_invocation(&compile->args, DEPFILE_ESCAPED);
+        return true;
+    }
+    HostCommand command = host_command_read(request->arena, paths, request->argv);
+    compile->args = command.args;
+    compile->flags = command.flags;
+    compile->args.compiler =
+        fixed_folders_rename(paths->fixed, request->arena, command.args.compiler);
+    const char *folder = fixed_folders_rename(paths->fixed, request->arena, paths->cwd);
+    compile->fixed_cwd = folder != paths->cwd ? folder : NULL;
+    request->invocation =
+        args_invocation(&compile->args, command.is_clang ? DEPFILE_CLANG : DEPFILE_GCC);
+    request->invocation.strips_colours = !command.wants_colours;
     return true;
 }
 
@@ -32,8 +52,15 @@ static Identity identify(const Request *request) {
     const char *program = file_find_program(arena, compile->args.compiler, NULL);
     Digest key = digest_of(bytes_of(program));
     digest_add_strs(&key, compile->args.flags);
-    steering_add_program(arena, &key, program, NULL);
-    steering_add_program(arena, &key, "as", NULL);
+    steering_add_program(request->site, &key, program, NULL);
+    steering_add_program(request->site, &key, "as", NULL);
+    /* Only the launcher's records say which headers are the system's, and have coloured messages.
+     */
+    if (!request->from_description) {
+        digest_add_number(&key, compile->args.makes);
+        digest_add_str(&key,
+                       compile->fixed_cwd && compile->flags.keeps_folder ? compile->fixed_cwd : "");
+    }
     add_steering(request->site, program, &key);
     if (compile->flags.native_cpu)
         steering_add_processor(arena, &key);
@@ -78,10 +105,64 @@ static Strs own_command(const HostCompile *compile) {
     return argv;
 }
 
+/* The preprocessor's depfile has the names and their order, and its text says which of them are the
+ * system's. */
+static void trace_stages(const Plan *plan, Trace *trace, Inputs entered) {
+    const HostCompile *compile = plan->detail;
+    const Request *request = compile->request;
+    Map kinds = {0};
+    VEC_EACH (header, entered) {
+        bool is_first;
+        MapEntry *kind = map_put(trace->arena, &kinds, depfile_plain_name(header->path), &is_first);
+        kind->number = is_first ? header->listed : kind->number;
+    }
+    Inputs headers = compiler_read_depfile(trace, own_depfile(request), DEPFILE_ESCAPED);
+    VEC_EACH (header, headers)
+        if (map_find(&kinds, header->path))
+            header->listed = (Listed)map_find(&kinds, header->path)->number;
+    compiler_trace(trace,
+                   (Preprocessing){compile->compiler, &compile->flags, request->invocation.source,
+                                   headers, .keeps_names = compile->args.rebased,
+                                   .may_precompiled = true});
+    if (plan->ignores_lines)
+        host_stages_trace_comments(trace);
+}
+
+static Plan plan_stages(const HostCompile *compile) {
+    const Request *request = compile->request;
+    Arena *arena = request->arena;
+    bool only_lists = request->invocation.only_lists;
+    HostStages stages = {request, compile->compiler, &compile->flags, compile->args.compiler,
+                         .shows_preprocessor = only_lists};
+    /* One stored result serves a terminal and a log, since the launcher can take colours out. */
+    VEC_PUSH(arena, &stages.words, "-fdiagnostics-color=always");
+    strs_append(arena, &stages.words, compile->args.flags);
+    /* -M implies this. */
+    if (only_lists)
+        VEC_PUSH(arena, &stages.words, "-w");
+    /* The compilers record this variable as the working folder, if it leads there. */
+    if (compile->fixed_cwd)
+        VEC_PUSH(arena, &stages.env, str_format(arena, "PWD=%s", compile->fixed_cwd));
+    Plan plan = host_stages_plan(&stages);
+    add_steering(request->site, compile->args.compiler, &plan.options);
+    plan.holds_folder &= !compile->fixed_cwd;
+    plan.trace = trace_stages;
+    plan.detail = compile;
+    return plan;
+}
+
 static Plan plan(Request *request) {
     const HostCompile *compile = request->notes;
-    Plan plan = args_plan_whole(request, request->invocation.declined, own_command(compile),
-                                "host compile", 600 * MEGABYTE);
+    const char *declined = request->invocation.declined;
+    if (!request->from_description) {
+        if (!declined && !compile->compiler->answered)
+            declined = "the compiler does not say where it looks for headers";
+        return declined
+                   ? args_plan_whole(request, declined, (Strs){0}, "host compile", 600 * MEGABYTE)
+                   : plan_stages(compile);
+    }
+    Plan plan =
+        args_plan_whole(request, declined, own_command(compile), "host compile", 600 * MEGABYTE);
     if (compile->compiler->is_gcc)
         VEC_PUSH(request->arena, &plan.stages.items[0].command.argv, KEEP_HEADER_NAMES);
     plan.holds_folder = compile->flags.keeps_folder;
@@ -91,7 +172,7 @@ static Plan plan(Request *request) {
     return plan;
 }
 
-const Driver HOST_DRIVER = {.parse = parse, .identify = identify, .ask = ask, .plan = plan};
+const Driver HOST_DRIVER = {claims, parse, identify, ask, plan, host_command_divide};
 
 void host_add_steering(Site *site, const Rule *rule, Digest *digest) {
     add_steering(site, rule->args.items[0].text, digest);

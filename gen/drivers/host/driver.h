@@ -1,4 +1,5 @@
-/* The driver for gcc and clang. A compile is one stage, and has only rung 1. */
+/* The driver for gcc and clang. A description's compile is one stage, and has only rung 1. The
+ * launcher's has two (stages.h). */
 #ifndef CUBUILD_DRIVERS_HOST_DRIVER_H
 #define CUBUILD_DRIVERS_HOST_DRIVER_H
 

@@ -8,13 +8,21 @@
 static const char TAKE_PATH[] = "-I -isystem -iquote -idirafter -include -imacros";
 static const char LONG_TAKE_PATH[] = "--include --imacros";
 static const char TAKE_VALUE[] = "-D -U -x -o -MF -MT -MQ -isysroot --sysroot -target --param "
-                                 "-Xlinker -L -l -z";
+                                 "-Xlinker -L -l -z -u -T -e -A -imultilib -gcc-toolchain";
+static const char HAZARDS_WITH_VALUE[] =
+    "-B -MJ -aux-info -dumpbase -dumpbase-ext -dumpdir -include-pch -iprefix -ivfsoverlay "
+    "-iwithprefix -iwithprefixbefore -specs --specs -wrapper --config --serialize-diagnostics";
 
 /* Spellings with the value joined on, and the options that they stand for. */
 static const struct {
     const char *prefix, *name;
 } JOINED[] = {{"-I", "-I"},
+              {"-isystem", "-isystem"},
+              {"-iquote", "-iquote"},
+              {"-idirafter", "-idirafter"},
               {"-D", "-D"},
+              {"-U", "-U"},
+              {"-x", "-x"},
               {"--define-macro=", "-D"},
               {"-include", "-include"},
               {"--include=", "-include"},
@@ -25,11 +33,19 @@ static const char HAZARDS[] =
     /* These read a file that no depfile names. */
     "@* -B* -specs* --specs* -fplugin* -fpass-plugin* -fprofile-use* -fprofile-instr-use* "
     "-fprofile-sample-use* -fauto-profile* -fbranch-probabilities -fmodule* -include-pch "
-    "--config* -wrapper --prefix* -ivfsoverlay* -remap -fpch-preprocess "
+    "--config* -wrapper --prefix* -ivfsoverlay* -remap -fpch-preprocess -fprebuilt-* "
+    "-fcxx-modules -fimplicit-module* -isystem-after -ivfsstatcache* "
+    /* These preprocess more than once. */
+    "--offload* -foffload* -fopenmp-targets* -fsycl* --cuda* --hip* -fcompare-debug* "
     /* These write a second file, or name one in the object. */
     "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -gsplit-dwarf* "
     "-save-temps* --save-temps* -fstack-usage -fcallgraph-info* -fdump-* -fopt-info* -ftime-* "
     "-fsave-optimization-record* -aux-info -fdiagnostics-format* --serialize-diagnostics "
+    "-fcondition-coverage -fpath-coverage -fdeps-* -frepo -foptimization-record-* -save-stats* "
+    "-fdiagnostics-add-output* -fdiagnostics-set-output* -fproc-stat-report* -fthin-link-* -time* "
+    "-dump* -da -gen-* -index-* -Wa,--MD* "
+    /* These make something other than an object, or are other spellings of what we deal with. */
+    "--analyze* -analyze -emit-* --precompile --output* --language* --driver-mode* -Q -MV -obj* "
     /* These hand options on unseen, or change what the preprocessor writes. */
     "-Xclang -Xpreprocessor -Xassembler -mllvm -M -MM -MG -MJ* -P -C -CC -I- -iprefix "
     "-iwithprefix* "
@@ -52,11 +68,17 @@ static const char FREE_OF_LINES[] =
     "-fsigned-char -funsigned-char -ffp-contract=* -ftemplate-* -fdiagnostics-color* "
     "-fcolor-diagnostics -fmessage-length=* -fmax-errors=* -frandom-seed=* -ffile-prefix-map=* "
     "-fdebug-prefix-map=* -fmacro-prefix-map=* -fasynchronous-unwind-tables -ftree-vectorize "
-    "-fabi-version=* -faligned-new -fsized-deallocation";
+    "-fabi-version=* -faligned-new -fsized-deallocation -fcommon -funwind-tables -ansi -pie "
+    "-static* -fuse-ld=* --target=* -Qunused-arguments -fdiagnostics-show-* -finline-functions "
+    "-fstrict-overflow -ffinite-math-only -fconcepts -fconstexpr-*";
 
 static bool is_hazard(Arena *arena, const char *flag) {
-    if (str_starts(flag, "-Wp,"))
-        return !str_among(flag, "-Wp,-D* -Wp,-U*") || strchr(flag + strlen("-Wp,"), ',');
+    if (str_starts(flag, "-Wp,")) {
+        for (const char *at = flag; (at = strchr(at, ',')); at++)
+            if (!str_among(at, ",-D* ,-U*") || !at[3] || at[3] == ',')
+                return true;
+        return false;
+    }
     return str_among(flag, HAZARDS) ||
            (strpbrk(flag, "=,") && !str_among(flag, "-frandom-seed=* -Wl,* -std=*") &&
             !strstr(flag, "-prefix-map=") && named_files_find(arena, flag));
@@ -116,15 +138,20 @@ static void take_value(Arena *arena, const char *name, const char *value, Args *
     }
 }
 
+static const char *rebased(Arena *arena, const Paths *paths, const char *name, const char *value,
+                           Args *args) {
+    const char *path = str_among(name, TAKE_PATH) ? paths_rebase(arena, paths, value) : value;
+    args->rebased |= path != value;
+    return path;
+}
+
 /* Takes a word such as -Idir or --include=file. False for any other. */
 static bool take_joined(Arena *arena, const Paths *paths, const char *word, Args *args,
                         HostFlags *flags) {
     for (size_t i = 0; !str_among(word, HAZARDS) && i < COUNT(JOINED); i++) {
         const char *name = JOINED[i].name, *value = str_after(word, JOINED[i].prefix);
         if (value && *value) {
-            take_value(arena, name,
-                       str_among(name, TAKE_PATH) ? paths_rebase(arena, paths, value) : value, args,
-                       flags);
+            take_value(arena, name, rebased(arena, paths, name, value, args), args, flags);
             return true;
         }
     }
@@ -134,6 +161,10 @@ static bool take_joined(Arena *arena, const Paths *paths, const char *word, Args
 static bool takes_value(const char *word) {
     return str_among(word, TAKE_PATH) || str_among(word, LONG_TAKE_PATH) ||
            str_among(word, TAKE_VALUE);
+}
+
+bool host_flag_takes_value(const char *word) {
+    return takes_value(word) || str_among(word, HAND_ON) || str_among(word, HAZARDS_WITH_VALUE);
 }
 
 /* The last word that is neither an option nor a known option's value. 0 when there is none. */
@@ -158,13 +189,12 @@ Args args_of_host(Arena *arena, const Paths *paths, Strs argv, HostFlags *flags)
         if (at == source) {
             VEC_PUSH(arena, &args.inputs, paths_rebase(arena, paths, word));
             VEC_PUSH(arena, &args.flags, args.inputs.items[0]);
+            args.rebased |= args.inputs.items[0] != word;
         } else if (takes_value(word) && !next) {
             args_decline(arena, &args, "%s lacks its value", word);
         } else if (takes_value(word)) {
             word += str_among(word, LONG_TAKE_PATH);
-            take_value(arena, word,
-                       str_among(word, TAKE_PATH) ? paths_rebase(arena, paths, next) : next, &args,
-                       flags);
+            take_value(arena, word, rebased(arena, paths, word, next, &args), &args, flags);
             at++;
         } else if (!strchr("-@", *word)) {
             args_decline(arena, &args, ONE_OF_EACH);

@@ -13,6 +13,8 @@ typedef struct {
     Strs search_flags; /* those that can change where headers are looked for */
 } HostFlags;
 
+/* Whether the next word is this option's value. */
+bool host_flag_takes_value(const char *word);
 /* Declines a command that reads or writes files which we would not see. */
 Args args_of_host(Arena *arena, const Paths *paths, Strs argv, HostFlags *flags);
 

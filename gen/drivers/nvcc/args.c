@@ -36,19 +36,23 @@ static const char TAKE_VALUE[] =
 static const char INPUT_EXTENSIONS[] =
     ".cu .c .cc .cpp .cxx .C .i .ii .o .obj .a .so .lib .ptx .cubin .fatbin .ltoir";
 
+/* Under these nvcc compiles nothing, or goes on to run the program, which must not hold a slot. */
+static const char QUESTIONS[] =
+    "-V --version -h --help -code-ls --list-gpu-code -arch-ls --list-gpu-arch -dryrun --dryrun";
+static const char PREPROCESS[] = "-E --preprocess", RUN[] = "-run --run";
+
 static const struct {
     const char *names, *reason;
 } NOT_STAGED[] = {
-    {"-V --version -h --help -code-ls --list-gpu-code -arch-ls --list-gpu-arch -dryrun --dryrun "
-     "-v --verbose -v2 --verbose2",
-     "a question to nvcc"},
-    {"-E --preprocess -M --generate-dependencies -MM --generate-nonsystem-dependencies",
-     "preprocessing only"},
-    {"-link --link -lib --lib -run --run -r --relocatable-link -hls --host-linker-script "
-     "--host-relocatable-link -aug-hls --augment-host-linker-script",
+    {QUESTIONS, "a question to nvcc"},
+    {"-v --verbose -v2 --verbose2", "a question to nvcc"},
+    {PREPROCESS, "preprocessing only"},
+    {RUN, "a host link"},
+    {"-r --relocatable-link -hls --host-linker-script --host-relocatable-link -aug-hls "
+     "--augment-host-linker-script",
      "a host link"},
     {"-keep --keep -keep-dir --keep-dir -save-temps --save-temps -cuda --cuda -clean "
-     "--clean-targets -objtemp --objdir-as-tempdir",
+     "--clean-targets",
      "intermediate files were asked for"},
     {"-time --time -fdevice-time-trace --fdevice-time-trace", "timings were asked for"},
     {"-src-in-ptx --source-in-ptx", "-src-in-ptx makes cicc read the sources"},
@@ -79,7 +83,10 @@ typedef struct {
     const Paths *paths;
     Args args;
     const char *extension, *language, *output_dir;
-    bool device_link, wants_depfile;
+    bool device_link, host_link, wants_depfile, only_lists;
+    bool skips_limits, optimises_at_link;
+    NvccLayout layout;
+    bool is_typed; /* the words are those of the command line itself */
     int options_files;
     Strs operands; /* inputs that follow a switch, and so may be its value */
 } Parser;
@@ -103,7 +110,10 @@ static void parse_text(Parser *parser, const char *text, const char *origin) {
     }
     if (!clear || quoted)
         args_decline(parser->arena, &parser->args, "intricate quoting in %s", origin);
+    bool was_typed = parser->is_typed;
+    parser->is_typed = false;
     parse_words(parser, words);
+    parser->is_typed = was_typed;
 }
 
 /* In these nvcc keeps the quotes that it takes out of an options file. */
@@ -155,6 +165,17 @@ static bool take_switch(Parser *parser, const char *name) {
     }
     args->relocatable |= str_among(name, "-dc --device-c");
     parser->device_link |= str_among(name, "-dlink --device-link");
+    parser->host_link |= str_among(name, "-link --link -lib --lib");
+    parser->optimises_at_link |= str_among(name, "-dlto --dlink-time-opt -lto --lto");
+    parser->skips_limits |= str_among(name, QUESTIONS) || str_among(name, PREPROCESS) ||
+                            str_among(name, RUN) || str_eq(name, "-");
+    if (str_among(name, "-M --generate-dependencies -MM --generate-nonsystem-dependencies")) {
+        if (parser->only_lists)
+            args_decline(parser->arena, args, "several requests for a depfile");
+        parser->only_lists = true;
+        args->depfile.skip_system = str_among(name, "-MM --generate-nonsystem-dependencies");
+        return true;
+    }
     if (str_among(name, "-MP --generate-dependency-targets")) {
         args->depfile.phony = true;
     } else if (str_among(name, "-MD --generate-dependencies-with-compile")) {
@@ -162,7 +183,8 @@ static bool take_switch(Parser *parser, const char *name) {
     } else if (str_among(name, "-MMD --generate-nonsystem-dependencies-with-compile")) {
         parser->wants_depfile = args->depfile.skip_system = true;
     } else {
-        return !str_among(name, "-jobserver --jobserver");
+        /* Our intermediate files have folders of their own, and names that do not vary. */
+        return !str_among(name, "-jobserver --jobserver -objtemp --objdir-as-tempdir");
     }
     return false;
 }
@@ -213,6 +235,24 @@ static bool has_joined_value(const char *word) {
             (word[1] == 'o' && strpbrk(value, "./")));
 }
 
+static void note_role(Parser *parser, size_t first, size_t last, WordRole role) {
+    NvccLayout *layout = &parser->layout;
+    layout->has_hidden_roles |= role && !parser->is_typed;
+    for (size_t i = first; parser->is_typed && i <= last; i++)
+        layout->roles[i + 1] = role;
+}
+
+static WordRole role_of(const char *name) {
+    return str_among(name, "-o --output-file")          ? WORD_OUTPUT
+           : str_among(name, "-x --x")                  ? WORD_LANGUAGE
+           : str_among(name, "-link --link -lib --lib") ? WORD_LINK
+           : str_among(name, "-MD -MMD -MP -MF -MT --dependency-* --generate-dependency-targets "
+                             "--generate-dependencies-with-compile "
+                             "--generate-nonsystem-dependencies-with-compile")
+               ? WORD_DEPFILE
+               : WORD_OTHER;
+}
+
 static void take_input(Parser *parser, const char *path, bool after_switch) {
     bool is_operand = after_switch && !str_among(path_extension(path), INPUT_EXTENSIONS);
     VEC_PUSH(parser->arena, is_operand ? &parser->operands : &parser->args.inputs, path);
@@ -225,6 +265,7 @@ static void parse_words(Parser *parser, Strs words) {
         const char *word = words.items[at], *value = NULL;
         if (*word != '-') {
             take_input(parser, rebase(parser, word), after_switch);
+            note_role(parser, at, at, WORD_INPUT);
             after_switch = false;
             continue;
         }
@@ -245,6 +286,7 @@ static void parse_words(Parser *parser, Strs words) {
             name = arena_copy(parser->arena, word, 2);
             value = word + 2;
         }
+        note_role(parser, first, at, role_of(name));
         after_switch = !value && !word[name_len];
         if (!value && word[name_len] && !str_among(word, "-D* -U* -l*"))
             VEC_PUSH(parser->arena, &parser->args.unknown_values, word);
@@ -254,25 +296,63 @@ static void parse_words(Parser *parser, Strs words) {
     }
 }
 
+static bool is_cuda_source(const Parser *parser, const char *path) {
+    return parser->language ? str_eq(parser->language, "cu") : str_ends(path, ".cu");
+}
+
+static bool is_host_source(const Parser *parser, const char *path) {
+    return parser->language ? str_among(parser->language, "c c++")
+                            : str_among(path_extension(path), HOST_EXTENSIONS);
+}
+
+static bool compiles(const Parser *parser) {
+    bool has_source = parser->language || parser->device_link || parser->optimises_at_link;
+    VEC_EACH (input, parser->args.inputs)
+        has_source |= !str_among(path_extension(*input), LINKED_EXTENSIONS);
+    return has_source && parser->args.inputs.len && !parser->skips_limits;
+}
+
 static const char *fault_in_inputs(const Parser *parser) {
     const Args *args = &parser->args;
-    if (!parser->extension && !parser->device_link)
+    if (parser->host_link || (!parser->extension && !parser->device_link && !parser->only_lists))
         return "a host link";
     if (!args->inputs.len)
         return "no input";
+    if (parser->only_lists && (parser->device_link || parser->wants_depfile))
+        return "several requests for a depfile";
     if (!parser->device_link) {
         if (args->inputs.len > 1)
             return "several inputs";
-        bool cuda = parser->language ? str_eq(parser->language, "cu")
-                                     : str_ends(args->inputs.items[0], ".cu");
-        if (!cuda)
+        const char *source = args->inputs.items[0];
+        if (!is_cuda_source(parser, source) &&
+            (!is_host_source(parser, source) || args->makes == MAKES_DEVICE_CODE))
             return "not a CUDA source";
-        return file_info(args->inputs.items[0]).is_regular ? NULL : "the source is not a file";
+        return file_info(source).is_regular ? NULL : "the source is not a file";
     }
     VEC_EACH (input, args->inputs)
         if (parser->language || !str_among(path_extension(*input), ".o .obj .a .so .cubin .fatbin"))
             return "a device link of more than objects and libraries";
     return parser->wants_depfile ? "a depfile for a device link" : NULL;
+}
+
+/* Here -o names the depfile, and with no name it is printed. */
+static const char *settle_list(Parser *parser) {
+    Arena *arena = parser->arena;
+    Args *args = &parser->args;
+    DepfileRequest *depfile = &args->depfile;
+    const char *name = path_base(args->inputs.items[0]);
+    if (args->output && depfile->path)
+        return "several requests for a depfile";
+    depfile->path = depfile->path ? depfile->path : args->output;
+    if (parser->output_dir && (depfile->path || depfile->target))
+        return "-odir beside other output names";
+    if (!depfile->target)
+        depfile->target = path_join(arena, parser->output_dir ? parser->output_dir : "",
+                                    path_with_extension(arena, name, ".o"));
+    args->output = path_with_extension(arena, name, ".d");
+    return !depfile->path || file_can_be_replaced(arena, depfile->path)
+               ? NULL
+               : "an output that is not a plain file";
 }
 
 static const char *settle_outputs(Parser *parser) {
@@ -305,11 +385,36 @@ static const char *settle_outputs(Parser *parser) {
     return NULL;
 }
 
-Args args_of_nvcc(Arena *arena, const Paths *paths, Strs argv) {
-    Parser parser = {.arena = arena, .paths = paths, .args.compiler = argv.items[0]};
+static Parser read_words(Arena *arena, const Paths *paths, Strs argv) {
+    Parser parser = {.arena = arena,
+                     .paths = paths,
+                     .is_typed = true,
+                     .args.compiler = fixed_folders_rename(paths->fixed, arena, argv.items[0]),
+                     .layout.roles = ARENA_ARRAY(arena, WordRole, argv.len)};
+    parser.args.rebased = parser.args.compiler != argv.items[0];
     parse_variable(&parser, "NVCC_PREPEND_FLAGS");
     parse_words(&parser, (Strs){argv.items + 1, argv.len - 1, 0});
     parse_variable(&parser, "NVCC_APPEND_FLAGS");
+    return parser;
+}
+
+NvccLayout args_layout_of_nvcc(Arena *arena, Strs argv) {
+    Parser parser = read_words(arena, &(Paths){0}, argv);
+    NvccLayout layout = parser.layout;
+    layout.is_plain = !parser.args.declined && !parser.device_link && !parser.operands.len &&
+                      !parser.skips_limits;
+    layout.links = parser.host_link || (!parser.extension && !parser.only_lists);
+    layout.has_mode = parser.extension || parser.only_lists;
+    layout.language = parser.language;
+    layout.output = parser.args.output;
+    layout.output_dir = parser.output_dir;
+    layout.depfile = parser.args.depfile;
+    layout.wants_depfile = parser.wants_depfile;
+    return layout;
+}
+
+Args args_of_nvcc(Arena *arena, const Paths *paths, Strs argv) {
+    Parser parser = read_words(arena, paths, argv);
     /* If one of these is a second source after all, nvcc will refuse our one output for the two. */
     bool are_values = parser.args.inputs.len && !parser.device_link;
     strs_append(arena, are_values ? &parser.args.unknown_values : &parser.args.inputs,
@@ -319,8 +424,13 @@ Args args_of_nvcc(Arena *arena, const Paths *paths, Strs argv) {
     if (!parser.args.host_compiler)
         parser.args.host_compiler = env_get("NVCC_CCBIN");
     const char *fault = fault_in_inputs(&parser);
+    if (!fault && parser.only_lists)
+        parser.args.makes = MAKES_LIST;
+    else if (!fault && !parser.device_link && is_host_source(&parser, parser.args.inputs.items[0]))
+        parser.args.makes = MAKES_HOST_OBJECT;
     if (!fault)
-        fault = settle_outputs(&parser);
+        fault = parser.only_lists ? settle_list(&parser) : settle_outputs(&parser);
+    parser.args.compiles = compiles(&parser);
     if (fault)
         args_decline(arena, &parser.args, "%s", fault);
     return parser.args;

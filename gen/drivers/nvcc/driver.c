@@ -3,14 +3,15 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "deps/token.h"
+#include "drivers/host/stages.h"
 #include "drivers/nvcc/args.h"
+#include "drivers/nvcc/divide.h"
 #include "drivers/nvcc/overlap.h"
 #include "drivers/nvcc/stages.h"
 #include "drivers/nvcc/threads.h"
 #include "drivers/nvcc/tracing.h"
 #include "os/process.h"
-
-#include <ctype.h>
+#include "preload/names.h"
 
 #define VARIABLES                                                                                  \
     HOST_VARIABLES " NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS NVCC_CCBIN PTXAS_FLAGS CUDAFE_FLAGS "    \
@@ -18,8 +19,7 @@
                    "NVASM_FLAGS LLVMC_FLAGS NV_NVVM_VERSION"
 
 static bool claims(const char *program) {
-    const char *rest = str_after(path_base(program), "nvcc");
-    return rest && (!*rest || (*rest == '-' && isdigit((unsigned char)rest[1])));
+    return names_nvcc(path_base(program));
 }
 
 static bool parse(Request *request, Error *err) {
@@ -55,8 +55,8 @@ static void add_host(const NvccCompile *compile, Digest *key, bool with_paths) {
         steering_add_wrapper(request->site, key, &HOST_DRY_RUN, host, NULL);
     if (!with_paths)
         return;
-    steering_add_program(arena, key, host ? host : "", search);
-    steering_add_program(arena, key, "as", search);
+    steering_add_program(request->site, key, host ? host : "", search);
+    steering_add_program(request->site, key, "as", search);
 }
 
 static Digest digest_code(Arena *arena, const char *path) {
@@ -91,7 +91,7 @@ static Identity identify(const Request *request) {
     Digest *key = &identity.command;
     digest_add_strs(key, args->flags);
     digest_add_number(key, args->depfile.path != NULL);
-    steering_add_program(arena, key, nvcc, NULL);
+    steering_add_program(request->site, key, nvcc, NULL);
     add_nvcc_wrapper(request->site, key, nvcc, args->host_compiler);
     add_host(compile, key, true);
     /* The module id is made from the source's real path, and ptxas -g records its output's name. */
@@ -137,7 +137,7 @@ static Command keeping_command(const NvccCompile *compile, bool dry_run) {
     strs_append(arena, &command.argv, (Strs){rest, COUNT(rest), 0});
     /* We write the depfile, but asking for one changes the order of stages and so of messages. */
     const char *depfile[] = {"-MD", "-MF", path_join(arena, request->folder, "nvcc.d")};
-    if (compile->args.depfile.path)
+    if (compile->args.depfile.path && compile->args.makes != MAKES_LIST)
         strs_append(arena, &command.argv, (Strs){depfile, COUNT(depfile), 0});
     strs_append(arena, &command.env, request->env);
     /* These are in `flags` already. */
@@ -176,7 +176,18 @@ static const char *why_unstaged(const NvccCompile *compile) {
                        ? str_format(compile->request->arena, "nvcc has an unknown option: %.*s",
                                     (int)strcspn(*word, "="), *word)
                        : "nvcc has an unknown option with a value";
-    Tool first = compile->args.makes == MAKES_DEVICE_LINK ? TOOL_NVLINK : TOOL_PREPROCESS;
+    Makes makes = compile->args.makes;
+    /* A list takes only preprocessors. A host source may have one, and then its compile. */
+    if (makes == MAKES_LIST || makes == MAKES_HOST_OBJECT) {
+        VEC_EACH (run, dry_run->stages) {
+            bool is_compile =
+                makes != MAKES_LIST && run == &dry_run->stages.items[dry_run->stages.len - 1];
+            if (run->kind != (is_compile ? TOOL_HOST : TOOL_PREPROCESS))
+                return "nvcc's plan has an unknown shape";
+        }
+        return NULL;
+    }
+    Tool first = makes == MAKES_DEVICE_LINK ? TOOL_NVLINK : TOOL_PREPROCESS;
     bool makes_output = false;
     VEC_EACH (run, dry_run->stages)
         VEC_EACH (file, run->files)
@@ -193,6 +204,7 @@ static bool can_cache_whole(const NvccCompile *compile) {
     VEC_EACH (run, compile->dry_run.stages)
         preprocesses |= run->kind == TOOL_PREPROCESS;
     return preprocesses && !compile->request->invocation.needs_plan &&
+           compile->args.makes != MAKES_LIST && compile->args.makes != MAKES_HOST_OBJECT &&
            !strs_contain(compile->dry_run.unknown_words, compile->args.inputs.items[0]);
 }
 
@@ -222,17 +234,36 @@ static Plan plan_whole(const NvccCompile *compile, const char *declined) {
     return plan;
 }
 
+/* nvcc only hands a C or C++ source to the host compiler. */
+static Plan plan_host_source(const NvccCompile *compile) {
+    const DryRun *dry_run = &compile->dry_run;
+    const ToolRun *run = &dry_run->stages.items[dry_run->stages.len - 1];
+    Arena *arena = compile->request->arena;
+    HostFlags flags;
+    Plan plan = host_stages_plan(
+        &(HostStages){compile->request, compile->host, &dry_run->host, run->argv.items[0],
+                      args_of_host(arena, &(Paths){0}, run->argv, &flags).flags, dry_run->env,
+                      .shows_preprocessor = dry_run->stages.len > 1});
+    plan.warnings = dry_run->warnings;
+    return plan;
+}
+
 static Plan plan(Request *request) {
     NvccCompile *compile = request->notes;
     const char *declined = request->invocation.declined, *unstaged = NULL;
+    if (!request->answers.len)
+        return plan_whole(compile, declined);
     bool refused = request->answers.items[0].status;
+    bool is_host_source = compile->args.makes == MAKES_HOST_OBJECT;
     if (!compile->args.declined)
         unstaged = refused ? "nvcc's dry run fails" : why_unstaged(compile);
     if (!declined)
         declined = refused ? "nvcc refuses the command" : compile->dry_run.declined;
     if (!declined && unstaged && !can_cache_whole(compile))
         declined = unstaged;
-    Plan plan = declined || unstaged ? plan_whole(compile, declined) : stages_plan(compile);
+    Plan plan = declined || unstaged ? plan_whole(compile, declined)
+                : is_host_source     ? plan_host_source(compile)
+                                     : stages_plan(compile);
     if (plan.kind == PLAN_IN_STAGES) {
         add_host(compile, &plan.options, false);
         add_host(compile, &compile->steering, false);
@@ -240,13 +271,14 @@ static Plan plan(Request *request) {
             steering_add_processor(request->arena, &compile->steering);
         digest_add(&plan.shared_options, compile->steering);
     }
-    if (plan.kind == PLAN_IN_STAGES && !request->is_plain)
+    if (plan.kind == PLAN_IN_STAGES && !request->is_plain && !is_host_source)
         overlap_stages(compile, &plan);
     plan.unstaged = unstaged;
     plan.trace = tracing_trace;
-    plan.trace_late = tracing_trace_late;
+    plan.trace_late = is_host_source ? NULL : tracing_trace_late;
+    plan.would_read = is_host_source ? NULL : tracing_would_read;
     plan.detail = compile;
     return plan;
 }
 
-const Driver NVCC_DRIVER = {claims, parse, identify, ask, plan};
+const Driver NVCC_DRIVER = {claims, parse, identify, ask, plan, divide_nvcc};

@@ -8,7 +8,16 @@ static Resumable of_kind(const NvccCompile *compile, ResumeKind kind, const char
     int version = compile->dry_run.version;
     if (version != 1209 && version != 1300 && version != 1305)
         return (Resumable){.obstacle = "resuming has not been tested with this toolkit"};
-    return (Resumable){kind, text, .source = compile->request->invocation.source};
+    /* A holder has none of our descriptors, so a fixed name means nothing to it. */
+    const Request *request = compile->request;
+    const FixedFolders *fixed = request->site->paths.fixed;
+    bool opens_headers = kind == RESUME_PREPROCESSOR || compile->dry_run.line_info;
+    if (kind != RESUME_PRECOMPILED &&
+        ((opens_headers && fixed_folders_options(fixed, request->arena).len) ||
+         fixed_folders_hold(fixed, compile->args.compiler) ||
+         fixed_folders_hold(fixed, request->invocation.source)))
+        return (Resumable){.obstacle = "it reads from a folder with a fixed name"};
+    return (Resumable){kind, text, .source = request->invocation.source};
 }
 
 Resumable resuming_preprocessor(const NvccCompile *compile, const Stage *stage) {

@@ -112,6 +112,8 @@ static Command command_of(const NvccCompile *compile, const ToolRun *run, const 
     }
     if (request->seed && run->kind == TOOL_HOST && dry_run->host.lto)
         VEC_PUSH(arena, &command.argv, str_format(arena, "-frandom-seed=%u", request->seed));
+    if (run->kind == TOOL_PREPROCESS || run->kind == TOOL_HOST)
+        strs_append(arena, &command.argv, compiler_name_options(request, compile->host));
     strs_append(arena, &command.argv, (Strs){arguments.items + 1, arguments.len - 1, 0});
     strs_append(arena, &command.env, request->env);
     strs_append(arena, &command.env, dry_run->env);
@@ -306,6 +308,18 @@ static Stage stage_of(const NvccCompile *compile, const Plan *plan, const ToolRu
     return stage;
 }
 
+/* The host compile needs the search path only for the few headers that nvcc adds to its text, and
+ * tracing_would_read checks those. */
+static void add_without_folders(Digest *digest, Strs options) {
+    for (size_t i = 0; i < options.len; i++) {
+        const char *option = options.items[i];
+        if (str_among(option, "-I -isystem"))
+            i++;
+        else if (!str_starts(option, "-I"))
+            digest_add_str(digest, option);
+    }
+}
+
 Plan stages_plan(const NvccCompile *compile) {
     const Request *request = compile->request;
     const DryRun *dry_run = &compile->dry_run;
@@ -329,7 +343,9 @@ Plan stages_plan(const NvccCompile *compile) {
         VEC_PUSH(request->arena, &plan.stages, stage);
         /* A preprocessor's options show in its text. */
         digest_add_number(&plan.options, run->kind);
-        if (run->kind != TOOL_PREPROCESS)
+        if (run->kind == TOOL_HOST && !request->invocation.links)
+            add_without_folders(&plan.options, options_of(compile, run, true));
+        else if (run->kind != TOOL_PREPROCESS)
             digest_add_strs(&plan.options, options_of(compile, run, true));
         if (run->kind == TOOL_CUDAFE || run->kind == TOOL_CICC || run->kind == TOOL_HOST)
             add_shared_options(&plan.shared_options, stage.options,

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "deps/named_files.h"
 #include "deps/text.h"
+#include "drivers/host/stages.h"
 #include "drivers/nvcc/compile.h"
 #include "drivers/nvcc/link_inputs.h"
 #include "os/process.h"
@@ -38,7 +39,10 @@ static void trace_sources(const Plan *plan, Trace *trace, Inputs headers) {
     const Compiler *host = compile->host ? compile->host : &(Compiler){0};
     compiler_trace(trace, (Preprocessing){host, &compile->dry_run.host,
                                           compile->request->invocation.source, headers,
-                                          .keeps_names = as_given || args->rebased});
+                                          .keeps_names = as_given || args->rebased,
+                                          .may_precompiled = plan->rereads_sources});
+    if (plan->rereads_sources && plan->ignores_lines)
+        host_stages_trace_comments(trace);
 }
 
 static void trace_objects(const Plan *plan, Trace *trace) {
@@ -156,6 +160,46 @@ static bool was_preprocessed_from_library(const NvccCompile *compile, const Trac
         break;
     }
     return false;
+}
+
+static bool is_among(Inputs inputs, const char *path) {
+    VEC_EACH (input, inputs)
+        if (input->kind == INPUT_CONTENT && str_eq(input->path, path))
+            return true;
+    return false;
+}
+
+/* Whether the search path leads to the header, past no file but others that were read. gcc may have
+ * given it its real path. */
+static bool is_reached(Trace *trace, Strs dirs, const char *header, Inputs late) {
+    bool is_under_one = false;
+    for (size_t own = 0; own < dirs.len; own++) {
+        const char *real = file_real_path(trace->arena, dirs.items[own]);
+        const char *name = path_under(header, dirs.items[own]);
+        name = name || !real ? name : path_under(header, real);
+        is_under_one |= name != NULL;
+        for (size_t i = 0; name && i < own; i++) {
+            const char *path = path_join(trace->arena, dirs.items[i], name);
+            if (trace_presence(trace, path) == INPUT_FILE && !is_among(late, path) &&
+                !file_is_same(file_info(path), file_info(header)))
+                return false;
+        }
+    }
+    return is_under_one;
+}
+
+bool tracing_would_read(const Plan *plan, Trace *trace, Inputs late) {
+    const NvccCompile *compile = plan->detail;
+    if (compile->request->invocation.links || !compile->host)
+        return true;
+    VEC_EACH (header, late) {
+        const MapEntry *seen = map_find(&trace->seen, header->path);
+        bool is_in_text = seen && trace->inputs.items[seen->number].listed;
+        if (header->kind == INPUT_CONTENT && !is_in_text &&
+            !is_reached(trace, compile->host->folders.dirs, header->path, late))
+            return false;
+    }
+    return true;
 }
 
 Inputs tracing_trace_late(const Plan *plan, Trace *trace) {

@@ -1,0 +1,107 @@
+#include "drivers/host/stages.h"
+
+#include "base/path.h"
+#include "base/units.h"
+#include "deps/token.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+/* All that these do shows in the preprocessed text. */
+static const char SHOWN_IN_TEXT[] = "-D -U -I -isystem -iquote -idirafter -include -imacros";
+/* These warnings are about comments or spacing, which the text lacks. */
+static const char READ_SOURCES[] = "-Wdocumentation* -Werror=documentation* -Weverything "
+                                   "-Wimplicit-fallthrough=1 -Werror=implicit-fallthrough=1";
+
+static Stage stage_for(const HostStages *compile, bool preprocesses, const char *output) {
+    const Request *request = compile->request;
+    Arena *arena = request->arena;
+    Stage stage = {preprocesses ? "preprocess" : "host compile", .preprocesses = preprocesses};
+    Strs *argv = &stage.command.argv;
+    VEC_PUSH(arena, argv, compile->program);
+    /* These come first, so that the user's own win. */
+    if (compile->flags->lto)
+        VEC_PUSH(arena, argv, str_format(arena, "-frandom-seed=%u", request->seed));
+    strs_append(arena, argv, compiler_name_options(request, compile->compiler));
+    VEC_EACH (word, compile->words)
+        VEC_PUSH(arena, argv, preprocesses && str_among(*word, "-c -S") ? "-E" : *word);
+    if (request->invocation.is_rebased && compile->compiler->is_gcc)
+        VEC_PUSH(arena, argv, KEEP_HEADER_NAMES);
+    VEC_PUSH(arena, argv, "-o");
+    VEC_PUSH(arena, argv, output);
+    strs_append(arena, &stage.command.env, request->env);
+    strs_append(arena, &stage.command.env, compile->env);
+    VEC_PUSH(arena, &stage.outputs, (StageFile){output, FILE_PLAIN});
+    return stage;
+}
+
+static Stage preprocessor_for(const HostStages *compile) {
+    const Request *request = compile->request;
+    Arena *arena = request->arena;
+    Stage stage = stage_for(compile, true, path_join(arena, request->folder, "host.ii"));
+    const char *depfile[] = {"-MD", "-MF", path_join(arena, request->folder, HOST_DEPFILE)};
+    strs_append(arena, &stage.command.argv, (Strs){depfile, COUNT(depfile), 0});
+    if (!compile->compiler->is_gcc && !request->invocation.only_lists)
+        VEC_PUSH(arena, &stage.command.argv, "-Qunused-arguments");
+    stage.estimate = (Estimate){200 * MILLISECOND, .memory = 100 * MEGABYTE};
+    stage.is_silent = !compile->shows_preprocessor;
+    return stage;
+}
+
+Plan host_stages_plan(const HostStages *compile) {
+    const Request *request = compile->request;
+    Arena *arena = request->arena;
+    const HostFlags *flags = compile->flags;
+    Plan plan = {PLAN_IN_STAGES,
+                 .options = digest_of(bytes_of(path_base(compile->program))),
+                 .ignores_lines = !flags->keeps_lines && !request->invocation.only_lists,
+                 .rereads_sources = true,
+                 .lambdas_hold_lines = !compile->compiler->is_gcc,
+                 .holds_folder = flags->keeps_folder,
+                 .holds_seed = flags->lto};
+    for (size_t i = 0; i < compile->words.len; i++) {
+        const char *word = compile->words.items[i];
+        plan.ignores_lines &= !str_among(word, READ_SOURCES);
+        size_t count = host_flag_takes_value(word) && i + 1 < compile->words.len ? 2 : 1;
+        if (!str_among(word, SHOWN_IN_TEXT))
+            digest_add_strs(&plan.options, (Strs){compile->words.items + i, count, 0});
+        i += count - 1;
+    }
+    if (flags->native_cpu)
+        steering_add_processor(arena, &plan.options);
+    VEC_PUSH(arena, &plan.stages, preprocessor_for(compile));
+    if (request->invocation.only_lists)
+        return plan;
+    Stage stage = stage_for(compile, false, request->temp_output);
+    stage.estimate = (Estimate){1000 * MILLISECOND, .memory = 600 * MEGABYTE};
+    stage.tools = compile->compiler->programs;
+    VEC_PUSH(arena, &plan.stages, stage);
+    return plan;
+}
+
+/* gcc takes a comment such as "fall through" for the attribute. The number of tokens before it
+ * stands for its place. */
+static void add_comments(Digest *digest, Bytes text) {
+    uint64_t tokens = 0;
+    for (Token token; token_next(&text, &token); tokens += token.kind != TOKEN_COMMENT) {
+        for (size_t i = 0; token.kind == TOKEN_COMMENT && i + 4 <= token.text.len; i++) {
+            if (strncasecmp(token.text.data + i, "fall", 4) == 0) {
+                digest_add_number(digest, tokens);
+                digest_add(digest, digest_of(token.text));
+                break;
+            }
+        }
+    }
+}
+
+void host_stages_trace_comments(Trace *trace) {
+    VEC_EACH (input, trace->inputs) {
+        if (input->listed != LISTED_ALWAYS)
+            continue;
+        Arena *arena = arena_new();
+        Bytes text;
+        if (file_read(arena, input->path, &text, NULL) && strcasestr(text.data, "thr") &&
+            bytes_contain(text, "case"))
+            add_comments(&trace->direct_reads, text);
+        arena_free(arena);
+    }
+}

@@ -1,0 +1,24 @@
+/* A C or C++ compile in two stages. The first preprocesses, which gives rung 2 its key and shows
+ * which headers are the system's. The second compiles the source itself and not that text, since
+ * only then are the messages and the debug information those of a plain compile. */
+#ifndef CUBUILD_DRIVERS_HOST_STAGES_H
+#define CUBUILD_DRIVERS_HOST_STAGES_H
+
+#include "drivers/host/compiler.h"
+
+typedef struct {
+    const Request *request;
+    const Compiler *compiler;
+    const HostFlags *flags;
+    const char *program;
+    Strs words;              /* as Args' `flags` has them */
+    Strs env;                /* besides the request's */
+    bool shows_preprocessor; /* the user's command runs one too, whose messages come first */
+} HostStages;
+
+/* The plan lacks its `trace`. The preprocessor writes HOST_DEPFILE. */
+Plan host_stages_plan(const HostStages *compile);
+/* Adds to the key those comments of the traced files that silence a warning. */
+void host_stages_trace_comments(Trace *trace);
+
+#endif

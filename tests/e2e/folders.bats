@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# Equal headers in a new folder.
+
+load helpers
+load spy
+
+setup() {
+    common_setup
+    write k.cu <<<$'#include <lib/lib.h>\n__global__ void kernel(int *out) { *out = VALUE; }\nconst char *where() { return name(); }'
+    write a.cpp <<<$'#include <lib/lib.h>\nconst char *where() { return name(); }'
+}
+
+# install_headers FOLDER NAME: NAME is what the header's function returns.
+install_headers() {
+    printf '#define VALUE 1\ninline const char *name() { return %s; }\n' "$2" | write "$1/include/lib/lib.h"
+}
+
+# compile_both ARGS...
+compile_both() {
+    "$CUBUILD" nvcc -std=c++14 "${ONE[@]}" -MD -c k.cu "$@"
+    "$CUBUILD" g++ -MD -c a.cpp "$@"
+}
+
+@test "equal headers in a new folder hit, unless the output holds their path" {
+    for env in one two; do
+        install_headers "$env" '"lib"'
+        compile_both -I"$PWD/$env/include"
+    done
+    assert_equal "$(statistic misses) $(statistic rung2)" "2 2"
+    assert_contains "$(cat k.d)" "$PWD/two/include/lib/lib.h"
+    for name in __FILE__ '__builtin_FILE()'; do
+        for env in one two; do
+            install_headers "$env" "$name"
+            compile_both -I"$PWD/$env/include"
+            grep -qF "$env/include/lib/lib.h" k.o
+            grep -qF "$env/include/lib/lib.h" a.o
+        done
+    done
+}
+
+@test "a new folder that shadows a header of the host compile alone is a miss" {
+    install_headers one '"lib"'
+    install_headers two '"lib"'
+    printf '#include_next <crt/host_runtime.h>\nint shadowed;\n' | write two/include/crt/host_runtime.h
+    for env in one two one; do
+        like_nvcc "${ONE[@]}" -I"$env/include" -c k.cu
+    done
+    like_nvcc "${ONE[@]}" -I./one/include -c k.cu
+}
+
+@test "pip's random folder gets a fixed name in the output, and its own in depfiles and messages" {
+    export CUBUILD_VERIFY=1
+    for env in "$PWD"/pip-build-env-{k3_x9a0b,77abcdef}; do
+        install_headers "$env" __FILE__
+        echo '#warning old' >>"$env/include/lib/lib.h"
+        run -0 compile_both -g -I"$env/include"
+        assert_contains "$output" "$env/include/lib/lib.h:3"
+        assert_lacks "$output" /proc/
+        for stem in k a; do
+            assert_contains "$(cat $stem.d)" "$env/include/lib/lib.h"
+            grep -qF /pip-build-env/include/lib/lib.h $stem.o
+        done
+        rm -r "$env"
+    done
+    assert_equal "$(statistic misses) $(statistic rung1) $(statistic verified)" "2 2 2"
+    install_headers pip-build-env-00000000 '"new"'
+    compile_both -g -I"$PWD/pip-build-env-00000000/include"
+    assert_equal "$(statistic rung1)" 2
+}
+
+@test "a source that pip has unpacked hits, and so does a toolkit in its environment" {
+    local toolkit
+    toolkit=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
+    export CUBUILD_RESUME=always
+    for random in aaaaaaaa bbbbbbbb; do
+        local source=$PWD/pip-req-build-$random env=$PWD/pip-build-env-$random
+        install_headers "$source" __FILE__
+        mkdir "$env"
+        cp k.cu a.cpp "$source"
+        ln -s "$toolkit" "$env/cuda"
+        (
+            cd "$source"
+            "$CUBUILD" "$env/cuda/bin/nvcc" -std=c++14 "${ONE[@]}" -I"$source/include" -c "$source/k.cu" -o "$source/k.o"
+            "$CUBUILD" g++ -g -I"$source/include" -c "$source/a.cpp" -o "$source/a.o"
+            run -1 grep -lF "$random" k.o a.o
+        )
+    done
+    assert_equal "$(statistic misses) $(statistic rung1)" "2 2"
+}
+
+@test "CUBUILD_FIXED_DIRS does the same for a virtual environment" {
+    for env in "$PWD"/{one,two}; do
+        install_headers "$env" __FILE__
+        CUBUILD_FIXED_DIRS=$env/ compile_both -g -isystem "$env/include"
+    done
+    assert_equal "$(statistic misses) $(statistic rung1)" "2 2"
+    grep -qF /fixed-dir-1/include/lib/lib.h a.o
+    CUBUILD_FIXED_DIRS=relative run -2 "$CUBUILD" g++ -c a.cpp
+    assert_contains "$output" "CUBUILD_FIXED_DIRS is 'relative'"
+}
