@@ -4,6 +4,7 @@
 #include "cli/compiler.h"
 #include "cli/launched.h"
 #include "drivers/drivers.h"
+#include "os/file.h"
 #include "os/intercept.h"
 #include "os/process.h"
 #include "preload/names.h"
@@ -13,9 +14,12 @@
 #include <unistd.h>
 
 /* A wrapper may do anything with its arguments. So it runs as it is, and each compiler that it
- * starts comes back to the launcher, which needs the remote cache's credentials. */
+ * starts comes back to the launcher. That needs the remote cache's credentials, which only a script
+ * or a program with a compiler's name is trusted with. */
 static int become_wrapper(Arena *arena, Strs argv) {
-    if (!env_get(JOB_VARIABLE) && intercept_start(arena, false))
+    const char *path = file_find_program(arena, argv.items[0], NULL);
+    if (path && !env_get(JOB_VARIABLE) && intercept_start(arena, false) &&
+        (file_is_script(path) || compiler_is_short_form(path_base(path))))
         execvp(argv.items[0], process_argv(arena, argv));
     return process_become(arena, argv);
 }

@@ -67,6 +67,7 @@ function Contender:configure_command(build)
   table.insert(command, "-DCMAKE_MAKE_PROGRAM=" .. found.ninja)
   if self.name == "launcher" then
     table.insert(command, "-DCMAKE_CUDA_COMPILER_LAUNCHER=" .. found.cubuild)
+    table.insert(command, "-DCMAKE_CXX_COMPILER_LAUNCHER=" .. found.cubuild)
   else
     table.insert(command, "-DCMAKE_CUDA_FLAGS=--threads " .. found.cores)
   end

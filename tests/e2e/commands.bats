@@ -94,9 +94,8 @@ counts() {
     assert_equal "$(statistic commands) $(statistic rung1)" "10 5"
     write more.h <<<''
     echo '#include "more.h"' >>k.h
-    for _ in 1 2; do
-        CUBUILD_VERIFY=1 "$CUBUILD" "${NVCC[@]}" -MM k.cu -o k.deps
-    done
+    "$CUBUILD" "${NVCC[@]}" -MM k.cu -o k.deps
+    CUBUILD_VERIFY=1 "$CUBUILD" "${NVCC[@]}" -MM k.cu -o k.deps
     assert_equal "$(cat k.deps)" "$("${NVCC[@]}" -MM k.cu)"
     assert_equal "$(statistic verified)" 1
 }

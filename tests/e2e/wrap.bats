@@ -10,9 +10,9 @@ setup() {
     write main.cpp <<<'int host_value(); int main() { return host_value() - 100; }'
 }
 
-# assert_owes_us_nothing FOLDER
+# assert_owes_us_nothing FOLDER: CMake's logs may name a compile's temporary files.
 assert_owes_us_nothing() {
-    run -1 grep -rlF -e "$CUBUILD" -e "$TMPDIR/cubuild" -e "$XDG_RUNTIME_DIR" -e "$CUBUILD_CACHE_DIR" "$1"
+    run -1 grep -rlF --exclude='CMake*.log' --exclude='CMake*Log.yaml' -e "$CUBUILD" -e "$TMPDIR/cubuild" -e "$XDG_RUNTIME_DIR" -e "$CUBUILD_CACHE_DIR" "$1"
 }
 
 @test "a Makefile that names its compilers by path is cached, and one line says so" {
