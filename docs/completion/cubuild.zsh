@@ -11,7 +11,7 @@ for word in ${words[2,CURRENT-1]}; do
   [[ -z $command && -n ${entries[(r)${(b)word}:*]} ]] && command=$word
 done
 
-if [[ $command == launch ]]; then
+if [[ $command == (launch|wrap) ]]; then
   _files
   return
 fi

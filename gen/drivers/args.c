@@ -15,11 +15,19 @@ void args_decline(Arena *arena, Args *args, const char *format, ...) {
 }
 
 Invocation args_invocation(const Args *args, DepfileStyle style) {
+    static const char *const VERBS[] = {[MAKES_OBJECT] = "CUDA",
+                                        [MAKES_DEVICE_CODE] = "CUDA",
+                                        [MAKES_DEVICE_LINK] = "DLINK",
+                                        [MAKES_HOST_OBJECT] = "CXX",
+                                        [MAKES_LIST] = "DEPS"};
     bool links = args->makes == MAKES_DEVICE_LINK;
     DepfileRequest depfile = args->depfile;
     depfile.target = depfile.target ? depfile.target : args->output;
+    const char *source = args->inputs.len ? args->inputs.items[0] : NULL;
+    bool is_c = args->makes == MAKES_HOST_OBJECT && source && str_ends(source, ".c");
     return (Invocation){.declined = args->declined,
-                        .source = args->inputs.len ? args->inputs.items[0] : NULL,
+                        .verb = is_c ? "CC" : VERBS[args->makes],
+                        .source = source,
                         .compiles = args->compiles,
                         .output = args->output,
                         .only_lists = args->makes == MAKES_LIST && !args->declined,

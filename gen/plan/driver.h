@@ -10,6 +10,7 @@
 typedef struct {
     const char *declined; /* why it must run as given, or NULL. The rest may then be incomplete. */
     bool compiles;        /* so it counts against the limits, even if it is declined */
+    const char *verb;     /* for a report: "CUDA", "CXX" */
     const char *source;   /* the first input */
     const char *output;
     bool only_lists;     /* it writes only the depfile, or prints it, and `output` is just a name */

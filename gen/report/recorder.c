@@ -150,7 +150,7 @@ void recorder_add_launched(Recorder *recorder, const Paths *paths, const JobResu
     const char *source = given->source ? absolute(arena, paths, given->source) : NULL;
     const char *output = given->output ? absolute(arena, paths, given->output) : source;
     bool links = given->links;
-    ActionRun action = {.verb = links ? "DLINK" : "CUDA",
+    ActionRun action = {.verb = given->verb,
                         .label = links || !source ? output : source,
                         .ending = recorder_ending(result->status),
                         .opened = recorder->started,

@@ -7,7 +7,7 @@ local workload = require "workload"
 
 local builds = {}
 
-local MISS_PAIRS = 3
+local MISS_PAIRS, HIT_PAIRS = 3, 20
 
 ---Keeps the record of the runner's cold build, and notes its longest chain.
 ---@param bench Bench
@@ -213,6 +213,33 @@ function builds.miss(bench)
       end)
       return swap and first or second
     end)
+  end
+end
+
+---ccache and the launcher take turns at one compile that both have stored. Unlike a build, it has no link.
+---@param bench Bench
+function builds.hit(bench)
+  local found = bench.tools
+  local toolkit = found.nvcc:gsub("/bin/[^/]*$", "/include")
+  local compilers = { cuda = { found.nvcc }, cxx = { "c++", "-isystem", toolkit } }
+  for language, flags in pairs(found.ccache and bench.workload.hits or {}) do
+    local commands = {}
+    for name, program in pairs { ccache = found.ccache, launcher = found.cubuild } do
+      local contender = Contender.new(bench, name, name .. "-hit")
+      local words, object = { program, table.unpack(compilers[language]) }, contender.home .. "/hit.o"
+      table.move(flags, 1, #flags, #words + 1, words)
+      table.move({ "-c", "-o", object, "-MD", "-MF", object .. ".d" }, 1, 6, #words + 1, words)
+      commands[name] = contender:inside(bench.workload.folder, words)
+      shell.run(commands[name])
+      contender:stop()
+    end
+    for _ = 1, HIT_PAIRS do
+      for _, name in ipairs(bench:in_turn { "ccache", "launcher" }) do
+        bench:take("hit_" .. language, name, function()
+          return (tools.time(found, commands[name]))
+        end)
+      end
+    end
   end
 end
 

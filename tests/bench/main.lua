@@ -12,7 +12,7 @@ local BUILD_CASES = {}
 for i, case in ipairs(cases) do
   BUILD_CASES[i] = case.name
 end
-local CASES = table.concat(BUILD_CASES, ",") .. ",miss,generate,noop,tenfold"
+local CASES = table.concat(BUILD_CASES, ",") .. ",miss,hit,generate,noop,tenfold"
 local CONTENDERS = table.concat(Contender.NAMES, ",")
 
 local USAGE = ([[
@@ -22,13 +22,13 @@ usage: tests/bench/run CUBUILD [OPTION VALUE]...
   --rounds N         how often each case runs (3)
   --minutes N        start no round that would end later than this
   --cases LIST       the cases to run (all). Each builds, untimed, only what it starts from.
-                       one source:    single,thrust,headers,lines,more_lines,kernels,miss
+                       one source:    single,thrust,headers,lines,more_lines,kernels,miss,hit
                        small sources: small,enumerator
                        all sources:   cold,matrix,touch,checkout,comment,prototype,host,
                                       declaration,kernel
                        a large tree:  generate,noop,tenfold (those two on ten times the sources)
   --once LIST        what only the first round runs: CASE, or CASE:CONTENDER
-  --contenders LIST  some of %s; miss and the large tree have their own
+  --contenders LIST  some of %s; miss, hit and the large tree have their own
   --arch LIST        such as sm_80,sm_90, in place of the workload's; matrix and miss have their own
   --workload DIR     another project; workload.lua says what it needs
   --scale N          compile N copies of the small and the heavy sources (1)
@@ -177,7 +177,7 @@ end
 
 function Bench:run_round()
   builds.cases(self)
-  for _, part in ipairs { { "miss", builds }, { "generate", scale }, { "noop", scale } } do
+  for _, part in ipairs { { "miss", builds }, { "hit", builds }, { "generate", scale }, { "noop", scale } } do
     if self:wants(part[1]) then
       self:take(part[1], "setup", function()
         part[2][part[1]](self)

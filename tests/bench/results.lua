@@ -172,6 +172,11 @@ local function target_table(pick, facts)
     ratios[i], shares[i] = ours / plain[i], pick("miss", "launcher", "own")[i] / plain[i]
   end
   add("Launcher miss, CPU", "plain nvcc", median(ratios), 1, 1.03)
+  for _, hit in ipairs { { "hit_cuda", "CUDA" }, { "hit_cxx", "C++" } } do
+    local theirs = middle(hit[1], "ccache")
+    add("Launcher hit, " .. hit[2], ("ccache (%s ms)"):format(shown(theirs and theirs * 1000)),
+      middle(hit[1], "launcher"), theirs, 1)
+  end
   add("Generating", "CMake", middle("generate", "runner"), middle("generate", "ninja"), 0.2)
   add("No-op", "Ninja", middle("noop", "runner"), middle("noop", "ninja"), 0.5)
   add("No-op, memory", "100 MB", middle("noop", "runner", "memory"), 100e6, 1)

@@ -27,6 +27,7 @@ local workload = {}
 ---@field small string? the one that the case "small" builds, which need not be part of the output
 ---@field edits table<string, Edit> by the names in cases.lua
 ---@field miss string[] nvcc's flags and one source, with `arch`, a list, and `pairs` for each round (3)
+---@field hits table<"cuda"|"cxx", string[]>? flags and one source, for nvcc and for the C++ compiler
 ---@field cells string[]? the architectures of each cell of the description's matrix
 ---@field copies { files: string, after: string, add: string }? for --scale: shell patterns, and the edit
 ---that keeps a copy's names apart

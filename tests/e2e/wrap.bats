@@ -7,6 +7,8 @@ load spy
 setup() {
     common_setup
     write_kernel
+    # Meson uses ccache wherever it finds it.
+    export CCACHE_DIR=$PWD/ccache
     write main.cpp <<<'int host_value(); int main() { return host_value() - 100; }'
 }
 
@@ -96,7 +98,6 @@ EOF
 
 @test "wrap takes the place of ccache" {
     need_program ccache
-    export CCACHE_DIR=$PWD/ccache
     mkdir links
     ln -s "$(command -v ccache)" links/g++
     run -0 "$CUBUILD" wrap sh -c "ccache g++ -c main.cpp && links/g++ -c main.cpp"

@@ -14,6 +14,9 @@ static bool loosely_equal(const char *first, const char *second) {
 TEST(loose_text_drops_only_line_numbers_and_blank_lines) {
     assert_true(loosely_equal("# 1 \"a\"\nx\ny\n", "# 4 \"a\"\nx\n \n# 90 \"a\"\ny\n"));
     assert_false(loosely_equal("# 1 \"a\"\nx\n", "# 1 \"b\"\nx\n"));
+    assert_true(loosely_equal("# 1 \"one/a\"\nx\n", "# 1 \"two/a\"\nx\n"));
+    assert_false(
+        loosely_equal("# 1 \"one/a\"\n__builtin_FILE\n", "# 1 \"two/a\"\n__builtin_FILE\n"));
     assert_false(loosely_equal("# 1 \"a\" 1\nx\n", "# 1 \"a\" 1 3\nx\n"));
     assert_false(loosely_equal("x = R\"(\n)\";\n", "x = R\"(\n\n)\";\n"));
     assert_false(
@@ -139,7 +142,7 @@ TEST(commands_that_cannot_be_staged_are_declined) {
                            "nvcc -c k.cu -o",
                            "nvcc -c k.cu -optf loop.rsp",
                            "nvcc -dlink k.cu",
-                           "nvcc -c -x c++ k.cu"};
+                           "nvcc -ptx -x c++ k.cu"};
     for (size_t i = 0; i < COUNT(lines); i++)
         assert_non_null(args_of_nvcc(arena, &(Paths){0}, words(lines[i])).declined);
     HostFlags flags;

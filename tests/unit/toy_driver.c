@@ -357,9 +357,10 @@ static void add_stages(const Request *request, Plan *plan) {
 
 static bool parse(Request *request, Error *err) {
     const char *output = request->argv.items[2];
-    request->invocation = (Invocation){
-        strs_contain(request->argv, "given") ? "it was asked for" : NULL, request->argv.items[1],
-        output, .depfile = {str_format(request->arena, "%s.d", output), .target = output}};
+    request->invocation =
+        (Invocation){strs_contain(request->argv, "given") ? "it was asked for" : NULL,
+                     .source = request->argv.items[1], .output = output,
+                     .depfile = {str_format(request->arena, "%s.d", output), .target = output}};
     return !strs_contain(request->argv, "bad") || error_set(err, STATUS_FAILED, "a bad option");
 }
 

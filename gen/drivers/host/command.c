@@ -251,9 +251,10 @@ static bool wants_colours(const Sorted *sorted) {
 
 HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv) {
     Sorted sorted = sort_words(arena, argv);
-    HostCommand command = {.args = {why_declined(&sorted), .compiler = argv.items[0]},
-                           .is_clang = sorted.is_clang,
-                           .wants_colours = wants_colours(&sorted)};
+    HostCommand command = {
+        .args = {why_declined(&sorted), MAKES_HOST_OBJECT, .compiler = argv.items[0]},
+        .is_clang = sorted.is_clang,
+        .wants_colours = wants_colours(&sorted)};
     if (!command.args.declined) {
         Operand source = sorted.inputs.items[0];
         Strs plain = {0};

@@ -28,6 +28,10 @@ return {
     kernel = { files = { heavy[1] }, after = "start < size", add = " && start != @", reaches = "device" },
   },
   miss = { "-O3", "-DNDEBUG", "-std=c++17", "-Iinclude", "src/small/softmax.cu", arch = "sm_80,sm_86,sm_89,sm_90" },
+  hits = {
+    cuda = { "-O3", "-std=c++17", "-arch=sm_90", "-Iinclude", "src/small/softmax.cu" },
+    cxx = { "-O3", "-std=c++17", "-Iinclude", "main.cpp" },
+  },
   cells = { "sm_90", "sm_80", "sm_80,sm_90" },
   copies = { files = "src/small/*.cu src/heavy/*.cu", after = "namespace work", add = "::copy_@" },
 }
