@@ -16,10 +16,11 @@ static bool can_sign(const Libcurl *curl, const HttpAccess *access, Error *err) 
 }
 
 bool credentials_check(const Libcurl *curl, const HttpAccess *access, Error *err) {
-    const char *files[] = {access->cert_file, access->key_file};
-    for (size_t i = 0; i < COUNT(files); i++)
-        if (files[i] && euidaccess(files[i], R_OK) != 0)
-            return error_system(err, "read", files[i]);
+    /* A name is not quoted, since it may be the key itself, in base64. */
+    if (access->cert_file && euidaccess(access->cert_file, R_OK) != 0)
+        return error_system(err, "read", "the file of the client certificate");
+    if (access->key_file && euidaccess(access->key_file, R_OK) != 0)
+        return error_system(err, "read", "the file of the client certificate's key");
     return !access->region || can_sign(curl, access, err);
 }
 

@@ -228,7 +228,8 @@ load remote
     export CUBUILD_REMOTE_CACHE=$MUTUAL
     builds_afresh 1 "it wants a valid client certificate"
     export CUBUILD_REMOTE_CERT=$SERVER/cubuild.crt CUBUILD_REMOTE_KEY=$SERVER/locked.key
-    builds_afresh 1 "cannot read $SERVER/locked.key"
+    CUBUILD_REMOTE_KEY=SECRET builds_afresh 1 "cannot read the file of the client certificate's key: No such file"
+    run -1 grep -ra SECRET build.log "$XDG_RUNTIME_DIR"
     openssl pkey -in "$SERVER/cubuild.key" -aes256 -passout pass:SECRET -out "$SERVER/locked.key"
     builds_afresh 1 "the key's password is wrong"
     CUBUILD_REMOTE_KEY_PASSWORD=SECRET builds_afresh 1
