@@ -206,6 +206,9 @@ static const char *redirect_of(const Call *call, long status) {
     if (!url || call->redirects == MAX_REDIRECTS ||
         (call->transfer->method == TRANSFER_PUT && status != 307 && status != 308))
         return NULL;
+    const HttpServer *server = &call->http->server;
+    if (server->same_origin_only && !is_same_origin(url, server->url))
+        return NULL;
     bool allowed = str_starts(url, "https://") ||
                    (str_starts(url, "http://") && str_starts(call->url, "http://"));
     return allowed ? str_copy(call->transfer->arena, url) : NULL;

@@ -34,6 +34,7 @@ typedef struct {
     const char *signature; /* a constant that every valid reply has among its first bytes */
     size_t max_size;       /* of one reply; all replies under way may total twice that */
     int stall_seconds;     /* a transfer in which nothing moves for so long fails */
+    bool same_origin_only; /* a redirect to another scheme, host or port is not followed */
 } HttpServer;
 
 /* What a status means on an ordinary server. */

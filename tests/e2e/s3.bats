@@ -121,6 +121,13 @@ fails_with() {
     run -1 grep -a "SECRET\|$ROOT_ID" left
 }
 
+@test "a redirect away from the endpoint is not followed" {
+    start_nginx
+    AWS_ENDPOINT_URL=$PLAIN/to-port CUBUILD_REMOTE_CACHE=s3://$BUCKET \
+        builds_afresh 1 "is not being used: HTTP status 307 (a redirect that is not followed)"
+    assert_equal "$(requests /open/)" 0
+}
+
 @test "launchers share a bucket, and one warning of wrong credentials" {
     write_kernel
     for arch in 1 2 3; do

@@ -88,6 +88,7 @@ static bool configure(Arena *arena, const char *url, RemoteSettings *settings, E
     HttpServer *server = &settings->server;
     server->url = str_format(arena, "%s%s", base, prefix.data);
     server->judge = s3_judge;
+    server->same_origin_only = true;
     server->access = (HttpAccess){profile.session_token, profile.key_id, profile.secret,
                                   profile.key_id ? region : NULL, .ca_file = profile.ca_file};
     settings->read_only |= !profile.key_id && !settings->fault;
