@@ -84,6 +84,9 @@ policy() {
     builds_afresh 1
     unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
     builds_afresh 1 "denied every look-up: there are no credentials"
+    printf '[default]\ncredential_process = touch ran\n' >"$AWS_CONFIG_FILE"
+    builds_afresh 1 "cubuild does not use the profile's credential_process"
+    [[ ! -e ran ]]
 
     as_root s3 "$BUCKET?policy=" -X PUT -d '{"Version": "2012-10-17", "Statement": [{"Effect": "Allow",
         "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::'"$BUCKET"'/*"}]}'

@@ -16,7 +16,7 @@
 /* `access` has the key's id, its secret, the token, the region and the file of certificates. */
 static const struct Setting {
     const char *name, *variables[5], *credentials, *config;
-    const char *url, *access, *error, *fault;
+    const char *url, *access, *error, *fault, *lack;
 } SETTINGS[] = {
     {"with nothing set, a bucket is read unsigned", .url = AWS, .access = "- - - - -"},
     {"the variables",
@@ -48,6 +48,27 @@ static const struct Setting {
      .config = "[default]\nservices = mine\nendpoint_url = http://all.invalid\n[services mine]\ns3 "
                "=\n endpoint_url = http://s3.invalid\nsqs =\n endpoint_url = http://sqs.invalid\n",
      .url = "http://s3.invalid/b"},
+    {"an endpoint under the profile's s3",
+     .config = "[default]\ns3 =\n  endpoint_url = https://s3.invalid\n",
+     .url = "https://s3.invalid/b"},
+    {"a missing section of services", .config = "[default]\nservices = typo\n",
+     .fault = "has no [services typo]"},
+    {"which a variable's endpoint makes needless",
+     {"AWS_ENDPOINT_URL=http://s3.invalid"},
+     .config = "[default]\nservices = typo\n"},
+    {"an endpoint under a heading that lacks its first word",
+     {"AWS_PROFILE=ci"},
+     "[ci]\n" FILE_KEY,
+     "[ci]\nendpoint_url = http://s3.invalid\n",
+     .fault = "must be [profile ci]"},
+    {"a key that is appended does not take the old token",
+     .credentials = "[default]\naws_access_key_id=old\naws_session_token=t\n[default]\n" FILE_KEY,
+     .access = "file hush - us-east-1 -"},
+    {"single sign-on", .config = "[default]\nsso_session = hush\n", .lack = "sso_session"},
+    {"a role in a variable", {"AWS_WEB_IDENTITY_TOKEN_FILE=hush"}, .lack = "not use AWS_WEB"},
+    {"a key with no heading", .credentials = FILE_KEY, .lack = "under [default]"},
+    {"a key that was meant for a shell",
+     .credentials = "[default]\nexport AWS_ACCESS_KEY_ID=hush\n", .lack = "under [default]"},
     {"the variables come before the file, token and all",
      {KEY},
      "[default]\n" FILE_KEY "aws_session_token=t",
@@ -128,6 +149,8 @@ static void test_setting(void **state) {
     Error err = {0};
     assert_text(remote_settings_read(arena, &settings, &err) ? NULL : err.message, row->error);
     assert_text(settings.fault, row->fault);
+    assert_text(settings.lack, row->lack);
+    assert_null(strstr(shown(settings.lack), "hush"));
     assert_null(strstr(err.message, "hush"));
     assert_null(strstr(shown(settings.fault), "hush"));
     if (row->url)

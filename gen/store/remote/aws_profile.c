@@ -18,6 +18,9 @@ typedef struct {
  * no value of its own is called OUTER.INNER. */
 typedef struct {
     Map values;
+    /* A section may come several times. These are the values of the last part with a key in it,
+     * since a session token belongs to the key beside it. */
+    const Map *keys;
     bool exists;
 } Section;
 
@@ -69,7 +72,7 @@ static bool heads(Arena *arena, const char *line, const char *kind, const char *
 
 static void add_section(Arena *arena, SharedFile file, const char *kind, const char *name,
                         Section *section) {
-    bool inside = false;
+    Map *part = NULL; /* while inside the section */
     const char *outer = NULL;
     size_t outer_indent = 0;
     Strs lines = str_split(arena, file.text, "\r\n");
@@ -77,11 +80,11 @@ static void add_section(Arena *arena, SharedFile file, const char *kind, const c
         size_t indent = strspn(*whole, BLANKS);
         const char *line = *whole + indent, *sign = strpbrk(line, "=:");
         if (*line == '[') {
-            inside = heads(arena, line, kind, name);
-            section->exists |= inside;
+            part = heads(arena, line, kind, name) ? ARENA_NEW(arena, Map) : NULL;
+            section->exists |= part != NULL;
             outer = NULL;
         }
-        if (!inside || !sign || strchr("[#;", *line))
+        if (!part || !sign || strchr("[#;", *line))
             continue;
         char *key = bare(arena, line, (size_t)(sign - line));
         char *value = bare(arena, sign + 1, SIZE_MAX);
@@ -93,8 +96,12 @@ static void add_section(Arena *arena, SharedFile file, const char *kind, const c
             outer = *value ? NULL : key;
             outer_indent = indent;
         }
-        if (*value)
-            map_put(arena, &section->values, key, NULL)->pointer = value;
+        if (!*value)
+            continue;
+        map_put(arena, &section->values, key, NULL)->pointer = value;
+        map_put(arena, part, key, NULL)->pointer = value;
+        if (str_among(key, "aws_access_key_id aws_secret_access_key"))
+            section->keys = part;
     }
 }
 
@@ -102,20 +109,41 @@ static const char *value_of(const Section *section, const char *key) {
     return map_get(&section->values, key);
 }
 
-static void read_server(Arena *arena, SharedFile config, const Section *section,
-                        AwsProfile *profile) {
+/* AWS's tools take the first form only with a plug-in, but other services' manuals give it. */
+static const char *endpoint_of(const Section *section) {
+    return either(value_of(section, "s3.endpoint_url"), value_of(section, "endpoint_url"));
+}
+
+/* A slip in a heading must not send to AWS what was meant for another service. */
+static bool check_aws_is_meant(Arena *arena, SharedFile config, const char *name,
+                               const char *lost_services, Error *err) {
+    if (lost_services)
+        return error_set(err, STATUS_FAILED, "%s has no [services %s]", config.path, lost_services);
+    Section stray = {0};
+    add_section(arena, config, "", name, &stray);
+    return !endpoint_of(&stray) ||
+           error_set(err, STATUS_FAILED,
+                     "%s has an endpoint under [%s], which must be [profile %s]", config.path, name,
+                     name);
+}
+
+static bool read_server(Arena *arena, SharedFile config, const Section *section, const char *name,
+                        AwsProfile *profile, Error *err) {
     Section services = {0};
-    if (value_of(section, "services"))
-        add_section(arena, config, "services", value_of(section, "services"), &services);
+    const char *services_name = value_of(section, "services");
+    if (services_name)
+        add_section(arena, config, "services", services_name, &services);
     profile->endpoint =
         either(either(env_get("AWS_ENDPOINT_URL_S3"), env_get("AWS_ENDPOINT_URL")),
-               either(value_of(&services, "s3.endpoint_url"), value_of(section, "endpoint_url")));
+               either(value_of(&services, "s3.endpoint_url"), endpoint_of(section)));
     profile->region = either(either(env_get("AWS_REGION"), env_get("AWS_DEFAULT_REGION")),
                              value_of(section, "region"));
     profile->ca_file =
         expand_home(arena, either(env_get("AWS_CA_BUNDLE"), value_of(section, "ca_bundle")));
     profile->virtual_hosts =
         str_eq(either(value_of(section, "s3.addressing_style"), ""), "virtual");
+    return profile->endpoint ||
+           check_aws_is_meant(arena, config, name, services.exists ? NULL : services_name, err);
 }
 
 /* All three come from one place, since a token belongs to its key. */
@@ -128,9 +156,10 @@ static bool read_credentials(Arena *arena, const Section *section, const char *n
                          id ? "AWS_SECRET_ACCESS_KEY" : "AWS_ACCESS_KEY_ID");
     const char *place = id ? "AWS_* variables" : str_format(arena, "AWS profile '%s'", name);
     if (!id) {
-        id = value_of(section, "aws_access_key_id");
-        secret = value_of(section, "aws_secret_access_key");
-        token = id ? value_of(section, "aws_session_token") : NULL;
+        const Map *keys = section->keys ? section->keys : &(Map){0};
+        id = map_get(keys, "aws_access_key_id");
+        secret = map_get(keys, "aws_secret_access_key");
+        token = map_get(keys, "aws_session_token");
     }
     if (!id != !secret)
         return error_set(err, STATUS_FAILED, "the %s has no %s", place,
@@ -144,6 +173,26 @@ static bool read_credentials(Arena *arena, const Section *section, const char *n
     profile->secret = secret;
     profile->session_token = token;
     return true;
+}
+
+/* Why one who has credentials for AWS's own tools, or thinks so, has none here. */
+static const char *explain_lack(Arena *arena, SharedFile credentials, const Section *section,
+                                const char *name) {
+    static const char *const WAYS[] = {"role_arn", "sso_session", "sso_start_url",
+                                       "credential_process"};
+    for (size_t i = 0; i < COUNT(WAYS); i++)
+        if (value_of(section, WAYS[i]))
+            return str_format(arena, "cubuild does not use the profile's %s", WAYS[i]);
+    static const char *const VARIABLES[] = {"AWS_WEB_IDENTITY_TOKEN_FILE",
+                                            "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+                                            "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"};
+    for (size_t i = 0; i < COUNT(VARIABLES); i++)
+        if (env_get(VARIABLES[i]))
+            return str_format(arena, "cubuild does not use %s", VARIABLES[i]);
+    if (!credentials.text[strspn(credentials.text, "\r\n" BLANKS)])
+        return NULL;
+    return str_format(arena, "%s has no line 'aws_access_key_id = ...' under [%s]",
+                      credentials.path, name);
 }
 
 bool aws_profile_read(Arena *arena, AwsProfile *profile, Error *err) {
@@ -160,12 +209,13 @@ bool aws_profile_read(Arena *arena, AwsProfile *profile, Error *err) {
         add_section(arena, config, "", name, &section);
     add_section(arena, config, "profile", name, &section);
     add_section(arena, credentials, "", name, &section);
-    Section keys = {0};
-    add_section(arena, credentials, "", name, &keys);
-    read_server(arena, config, &section, profile);
+    ok &= read_server(arena, config, &section, name, profile, ok ? err : NULL);
     if (ok && !section.exists && !is_default)
         return error_set(err, STATUS_FAILED, "the AWS profile '%s' is in neither %s nor %s", name,
                          credentials.path, config.path);
-    const Section *source = value_of(&keys, "aws_access_key_id") ? &keys : &section;
-    return ok && read_credentials(arena, source, name, profile, err);
+    if (!ok || !read_credentials(arena, &section, name, profile, err))
+        return false;
+    if (!profile->key_id)
+        profile->lack = explain_lack(arena, credentials, &section, name);
+    return true;
 }

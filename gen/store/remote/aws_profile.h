@@ -9,6 +9,7 @@
 /* Each text is NULL when nothing gives it. */
 typedef struct {
     const char *key_id, *secret, *session_token; /* the first two come together */
+    const char *lack;                            /* a likely reason why there is no key */
     const char *region, *endpoint, *ca_file;
     bool virtual_hosts; /* the bucket's name goes before the endpoint's host */
 } AwsProfile;

@@ -72,10 +72,13 @@ static void note_fault(Remote *remote, Access access, const char *reason) {
 static void note_if_all_is_hidden(Remote *remote) {
     if (!remote->met_hidden || !remote->settings.read_only || remote->health.state.first_hit)
         return;
-    report(remote, ACCESS_NONE, "denied every look-up",
-           remote->settings.server.access.user
-               ? "the credentials may not read it, or may not list it and found nothing"
-               : "there are no credentials, and it is not public or had nothing for this build");
+    const char *reason =
+        remote->settings.server.access.user
+            ? "the credentials may not read it, or may not list it and found nothing"
+            : "there are no credentials, and it is not public or had nothing for this build";
+    if (remote->settings.lack)
+        reason = str_format(remote->cache->arena, "%s (%s)", reason, remote->settings.lack);
+    report(remote, ACCESS_NONE, "denied every look-up", reason);
 }
 
 static void end_lookup(Fetch *fetch) {

@@ -15,9 +15,9 @@ typedef struct BackendType BackendType;
 typedef struct {
     HttpServer server; /* its `url` is safe to print, and NULL when there is no remote cache */
     const BackendType *backend;
-    /* What is wrong with credentials that are not cubuild's own. It costs a warning, not the build.
-     */
+    /* What is wrong with settings that are not cubuild's own. It costs only a warning. */
     const char *fault;
+    const char *lack; /* a likely reason why there are no credentials, or NULL */
     bool read_only, bazel;
     int64_t timeout; /* the nanoseconds that a bad server may cost */
 } RemoteSettings;

@@ -91,6 +91,7 @@ static bool configure(Arena *arena, const char *url, RemoteSettings *settings, E
     server->same_origin_only = true;
     server->access = (HttpAccess){profile.session_token, profile.key_id, profile.secret,
                                   profile.key_id ? region : NULL, .ca_file = profile.ca_file};
+    settings->lack = profile.lack;
     settings->read_only |= !profile.key_id && !settings->fault;
     return http_backend_read_tls(server, err);
 }
