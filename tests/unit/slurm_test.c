@@ -57,11 +57,14 @@ TEST(commands_get_the_way_to_the_cluster_but_not_the_shape_of_an_enclosing_job) 
     for (size_t i = 0; i < COUNT(KEPT); i++)
         putenv((char *)KEPT[i]);
     putenv("SLURM_NTASKS=64");
+    putenv("CUBUILD_REMOTE_CACHE=s3://bucket");
+    putenv("AWS_SECRET_ACCESS_KEY=e");
     SlurmClient client;
     assert_true(slurm_client_open(arena, &(PoolOptions){0}, &client, NULL));
     for (size_t i = 0; i < COUNT(KEPT); i++)
         assert_true(strs_contain(client.env, KEPT[i]));
     assert_false(strs_contain(client.env, "SLURM_NTASKS=64"));
+    assert_false(strs_contain(client.env, "AWS_SECRET_ACCESS_KEY=e"));
 }
 
 int main(void) {

@@ -68,7 +68,7 @@ Strs slurm_words(Arena *arena, ...) {
  * remote cache's credentials are of no use to a node. */
 static Strs environment(Arena *arena) {
     Strs env = {0};
-    for (char **entry = environ; *entry; entry++)
+    for (char **entry = process_environment(arena, (Strs){0}); *entry; entry++)
         if (str_among(*entry,
                       "SLURM_CONF* SLURM_JWT=* SLURM_SACK_SOCKET=* SLURM_WORKING_CLUSTER=*") ||
             !str_among(*entry, "SLURM_* SRUN_* SQUEUE_* SINFO_* SCANCEL_* SCONTROL_* CUBUILD_*"))
