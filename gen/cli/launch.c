@@ -24,6 +24,15 @@ static int become_wrapper(Arena *arena, Strs argv) {
     return process_become(arena, argv);
 }
 
+/* Such a file can be read only once, or is another one in each process. */
+static bool names_descriptor(Strs argv) {
+    VEC_EACH (word, argv)
+        if (strstr(*word, "/dev/stdin") || strstr(*word, "/dev/fd/") ||
+            strstr(*word, "/proc/self/fd/"))
+            return true;
+    return false;
+}
+
 int cli_launch(Arena *arena, Strs args) {
     JobSpec spec = {.caller = FOR_LAUNCHER};
     const char *base = env_get("CUBUILD_BASE_DIR");
@@ -63,7 +72,7 @@ int cli_launch(Arena *arena, Strs args) {
     }
     if (is_wrapper)
         return become_wrapper(arena, spec.argv);
-    if (env_get(JOB_VARIABLE) && !spec.only_plans)
+    if ((env_get(JOB_VARIABLE) || names_descriptor(spec.argv)) && !spec.only_plans)
         return process_become(arena, spec.argv);
     setenv(JOB_VARIABLE, "1", 1);
     return launched_run(arena, spec, base);

@@ -177,6 +177,16 @@ static int run_link(Launch *launch) {
     return outcome.status;
 }
 
+/* A link of temporary objects would get past the compiler's guard against writing over a source. */
+static Division divide(Arena *arena, const JobSpec *spec) {
+    Division division = spec->driver->divide(arena, spec->argv);
+    VEC_EACH (piece, division.pieces)
+        if (division.link.len &&
+            file_is_same(file_info(division.link.items[piece->place]), file_info(division.output)))
+            return (Division){0};
+    return division;
+}
+
 int launched_run(Arena *arena, JobSpec spec, const char *base) {
     Error err;
     bool is_ours = spec.caller != FOR_LAUNCHER;
@@ -189,7 +199,7 @@ int launched_run(Arena *arena, JobSpec spec, const char *base) {
     session->site.paths.fixed = fixed;
     Launch launch = {arena, session, .warnings = bytes_of("")};
     if (!is_ours && spec.driver->divide)
-        launch.division = spec.driver->divide(arena, spec.argv);
+        launch.division = divide(arena, &spec);
     if (!spec.only_plans)
         launch.recorder = recorder_join(arena, pool_limit(session->pool));
     int status = make_parts(&launch, spec, &err) ? STATUS_OK : error_report(&err);

@@ -14,6 +14,8 @@
 #include "os/file_clock.h"
 #include "store/locale.h"
 
+#include <unistd.h>
+
 #define TRIAL_PRIORITY (3600 * SECOND)
 
 typedef enum {
@@ -129,6 +131,10 @@ static JobState begin(Job *job) {
         return fail(job, &err);
     if (!file_find_program(job->arena, job->spec.argv.items[0], NULL))
         invocation->declined = "the compiler is missing";
+    /* The compiler's own guard against this would see only a temporary output. */
+    if (!invocation->declined && !invocation->only_lists &&
+        file_is_same(file_info(invocation->source), file_info(invocation->output)))
+        invocation->declined = "the output is the source";
     job->result.declined = invocation->declined;
     job->result.passed_back = invocation->declined && !job->request.from_description &&
                               (!invocation->compiles || job->spec.only_plans);
@@ -343,6 +349,8 @@ static JobState make_plan(Job *job) {
 /* For a command that turns out to do what its plan cannot stand in for. */
 static JobState run_as_given(Job *job, const char *reason) {
     job->request.invocation.declined = reason;
+    if (job->plan.rereads_sources)
+        job->result.messages = (Messages){0};
     return make_plan(job);
 }
 
@@ -387,7 +395,9 @@ static JobState await_preprocessors(Job *job) {
     job_result_add_messages(job->arena, &job->result, report.early);
     if (!report.status)
         trace_inputs(job, &report);
-    return JOB_CHOOSING;
+    return job->plan.rereads_sources && job->trace.unseen_read
+               ? run_as_given(job, job->trace.unseen_read)
+               : JOB_CHOOSING;
 }
 
 /* JOB_AWAITING_VERDICT and JOB_ON_TRIAL */
@@ -569,12 +579,15 @@ static JobState take_output(Job *job, const StepsReport *report) {
     job->result.output = bytes_of("");
     if (!job->request.invocation.only_lists &&
         !file_read(job->arena, job->request.temp_output, &job->result.output, &err))
-        return fail(job, &err);
+        return plan->rereads_sources ? run_as_given(job, "the compiler writes no output")
+                                     : fail(job, &err);
     if (plan->rereads_sources && bytes_contain(job->result.output, job->request.folder))
         return run_as_given(job, "the compiler records its output's name");
     if (plan->kind == PLAN_WHOLE)
         trace_inputs(job, report);
     Inputs hidden = plan->trace_late ? plan->trace_late(plan, &job->trace) : (Inputs){0};
+    if (plan->rereads_sources && job->trace.unseen_read)
+        return run_as_given(job, job->trace.unseen_read);
     if (report->is_unsound)
         job->result.declined = "the disk was full, or a stage's files changed under it";
     else if (job->results.store)
@@ -603,6 +616,9 @@ static JobState await_stages(Job *job) {
     job_result_add_messages(job->arena, result, report.late);
     if (!report.status)
         return kind == PLAN_AS_GIVEN ? end_as_given(job, &report) : take_output(job, &report);
+    if (kind == PLAN_IN_STAGES && job->request.invocation.removes_output &&
+        job->purpose != PURPOSE_CHECK)
+        unlink(job->request.invocation.output);
     /* A compiler writes its depfile as soon as it has preprocessed. */
     if (kind == PLAN_IN_STAGES && report.preprocessed && report.status != STATUS_CANCELLED)
         write_depfile(job, NULL);

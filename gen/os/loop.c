@@ -216,6 +216,7 @@ static bool start(Run *run, Arena *arena, const Command *command, Error *err) {
         spec.death_signal = SIGKILL;
     spec.third = command->folder ? open(command->folder, O_PATH | O_CLOEXEC) : -1;
     if (command->shares_streams) {
+        spec.input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
         spec.out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
         spec.err = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     } else {
@@ -227,6 +228,8 @@ static bool start(Run *run, Arena *arena, const Command *command, Error *err) {
                        : error_system(err, "run", command->argv.items[0]);
     run->outcome.lacked_resources =
         !started && (errno == EMFILE || errno == ENFILE || errno == EAGAIN || errno == ENOMEM);
+    if (spec.input > 0)
+        close(spec.input);
     close(spec.out);
     if (spec.err != spec.out)
         close(spec.err);

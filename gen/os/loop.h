@@ -12,7 +12,7 @@ typedef struct {
     const char *cwd;     /* NULL for ours */
     Strs env;            /* NAME=value, on top of our environment */
     bool one_stream;     /* put standard error into `out`, in the order written */
-    bool shares_streams; /* it writes to our standard output and error, and nothing is captured */
+    bool shares_streams; /* it has our three standard streams, and nothing is captured */
     int keep_open;       /* a descriptor above 2 for the child to hold, or 0 */
     const char *folder;  /* instead, a folder for the child to see as COMMAND_FOLDER; or NULL */
     /* Gives the command a process group of its own. What is left of the group is killed when the

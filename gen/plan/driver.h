@@ -15,6 +15,7 @@ typedef struct {
     const char *output;
     bool only_lists;     /* it writes only the depfile, or prints it, and `output` is just a name */
     bool strips_colours; /* its messages get colours that the user is not to see */
+    bool removes_output; /* the compiler removes an old one when it fails */
     DepfileRequest depfile;
     DepfileStyle depfile_style; /* the compiler's own */
     bool links;                 /* its inputs are objects */

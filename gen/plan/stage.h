@@ -124,6 +124,7 @@ struct Plan {
     Digest options;       /* all that decides the output, but for the files that are read */
     bool ignores_lines;   /* line numbers do not reach the output by themselves */
     bool rereads_sources; /* the text is only for the key, and the last stage reads the sources */
+    bool warnings_are_errors; /* with that, how the code is spelled can make it fail */
     bool lambdas_hold_lines;  /* they do where the code asks for the name of a lambda */
     bool holds_folder;        /* the output may hold the working folder's path */
     bool holds_mtimes;        /* it holds the mtimes and sizes of its sources */

@@ -38,7 +38,8 @@ like() {
     "$CUBUILD" cache stats --zero >/dev/null
     outcome ours "$CUBUILD" "$@"
     outcome plain "$@"
-    diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
+    # clang 14 has blank lines between the rules of -MP, and later versions do not.
+    diff -rB "$BATS_TEST_TMPDIR"/{ours,plain}
     assert_equal "$*: $("$CUBUILD" cache stats --json |
         jq -r '.hits + {miss: .misses, failed} + .uncached | with_entries(select(.value > 0)) | keys | join(", ")')" \
         "$*: $expected"
@@ -65,6 +66,7 @@ like() {
     mkdir out
     for cxx in "${COMPILERS[@]}"; do
         like miss "$cxx" "${FLAGS[@]}" -c ./a.cpp -MD
+        like rung2 "$cxx" "${FLAGS[@]}" -c ./a.cpp -MMD
         # shellcheck disable=SC2016 # these are for Make
         for options in '-MMD -MP -o out/x.y.o' '-MD -MP -MF out/x.d -MT $(a) -MQ $(b)' '-MMD -MFx.d -MTt -o./a#.o' \
             '-Wp,-MD,x.d -o out/x.o' '-Wp,-MMD,x.d'; do
@@ -72,7 +74,8 @@ like() {
             like rung1 "$cxx" "${FLAGS[@]}" -c ./a.cpp "${words[@]}"
         done
         like miss "$cxx" "${FLAGS[@]}" -M a.cpp
-        for options in -MM '-MM -MP -MT t -MF x.d' '-M -o x.d'; do
+        like miss "$cxx" "${FLAGS[@]}" -MM a.cpp
+        for options in '-MM -MP -MT t -MF x.d' '-M -o x.d'; do
             read -ra words <<<"$options"
             like rung1 "$cxx" "${FLAGS[@]}" a.cpp "${words[@]}"
         done
@@ -127,6 +130,49 @@ like() {
     like failed g++ -Wextra -Werror -c b.cpp
 }
 
+@test "under -Werror a comment hits, and a new spelling of the same text does not" {
+    for cxx in "${COMPILERS[@]}"; do
+        write b.cpp <<<$'#define SAME(a, b) a==b\nint f(int x) { return SAME(x, x); }'
+        like miss "$cxx" -Wall -Werror -c b.cpp
+        sed -i '1i /* A\n comment. */' b.cpp
+        like rung2 "$cxx" -Wall -Werror -c b.cpp
+        sed -i 's/SAME(x, x)/x==x/' b.cpp
+        like failed "$cxx" -Wall -Werror -c b.cpp
+    done
+}
+
+@test "headers that only the compile reads, a moved system root and a second path to a header are seen" {
+    write b.c <<<$'#pragma GCC optimize("O2")\n#ifdef __OPTIMIZE__\n#include "inc/value.h"\nint n = VALUE;\n#endif'
+    for value in 1 2; do
+        write inc/value.h <<<"#define VALUE $value"
+        outcome ours "$CUBUILD" gcc -MMD -c b.c
+        outcome plain gcc -MMD -c b.c
+        diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
+    done
+    write b.c <<<'#include <root.h>'
+    for root in one two; do
+        write "$root/usr/include/root.h" <<<"int $root;"
+        ln -sfn "$root" current
+        like miss gcc --sysroot="$PWD/current" -c b.c
+    done
+    write inc/guarded.h <<<'#pragma once'
+    write system/first.h <<<'#include "guarded.h"'
+    write b.cpp <<<$'#include <first.h>\n#include "guarded.h"'
+    for cxx in "${COMPILERS[@]}"; do
+        like miss "$cxx" "${FLAGS[@]}" -MMD -c b.cpp
+        like rung1 "$cxx" "${FLAGS[@]}" -MMD -c b.cpp
+    done
+}
+
+@test "no source is overwritten, and none that comes through a descriptor is lost" {
+    write b.c <<<'int main(void) { return 0; }'
+    run -1 "$CUBUILD" gcc -c b.c -o ./b.c
+    run -1 "$CUBUILD" gcc b.c -o b.c
+    assert_contains "$(cat b.c)" "int main"
+    "$CUBUILD" gcc -xc -c /dev/stdin -include <(echo 'int forced;') -o b.o <b.c
+    assert_equal "$(nm -j b.o | paste -sd ' ')" "forced main"
+}
+
 @test "the language is the one that the compiler takes" {
     write b.c <<<'int f(void) { return sizeof 0 == sizeof (char); }'
     like miss gcc -c b.c
@@ -142,6 +188,9 @@ like() {
         like 'it cannot be preprocessed' "$cxx" -c b.cpp
         write b.cpp <<<'int broken = ;'
         like failed "$cxx" -c b.cpp
+        touch b.o
+        run -1 "$CUBUILD" "$cxx" -c b.cpp
+        assert_equal "$(find . -name b.o -delete -print)" "$([[ $cxx == clang++ ]] || echo ./b.o)"
         like 'the source is not a file' "$cxx" -c missing.cpp
     done
 }
@@ -151,6 +200,8 @@ like() {
     write b.S <<<'.byte 1'
     like "the host compiler's option --coverage" gcc --coverage -frandom-seed=1 -c b.c
     like "the host compiler's option -fstack-usage" gcc -fstack-usage -c b.c
+    like "the host compiler's option --stack-usage" gcc --stack-usage -c b.c
+    like "the host compiler's option -Wa,--noexecstack,-al" gcc -Wa,--noexecstack,-al=/dev/null -c b.c
     like 'not a C or C++ source' gcc -c b.S
     like 'preprocessing only' gcc -E b.c
     like 'a question to the compiler' gcc --version

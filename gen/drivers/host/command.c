@@ -5,15 +5,24 @@
 #include "os/file.h"
 #include "os/process.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char QUESTIONS[] = "--version --help* -help --target-help -### -print-* --print-* "
                                 "-dumpversion -dumpfullversion -dumpmachine -dumpspecs -cc1*";
 static const char LINKER_FLAGS[] = "-l* -L* -Wl,* -Xlinker -z -u -T";
-/* These make the compiler write a file that no option names, or compile twice. */
+/* gcc takes most other --NAME for -fNAME, which would get past our lists. */
+static const char LONG_FLAGS[] =
+    "--sysroot* --target=* --gcc-* --param* --std=* --include --include=* --imacros* "
+    "--define-macro=* --machine-* --no-undefined --pedantic* --rtlib=* --stdlib=* --unwindlib=* "
+    "--no-default-config";
+/* Under these clang records its command, or its output's name. */
+static const char RECORDING_FLAGS[] = "-gcodeview* -grecord-* -frecord-*";
+/* These make the compiler write more than its command says, or compile twice. */
 static const char *const VARIABLES[] = {
-    "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG",   "CC_PRINT_OPTIONS",
-    "CC_PRINT_HEADERS",    "CC_LOG_DIAGNOSTICS",  "CCC_OVERRIDE_OPTIONS"};
+    "DEPENDENCIES_OUTPUT",  "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG",
+    "CC_PRINT_OPTIONS",     "CC_PRINT_HEADERS",    "CC_LOG_DIAGNOSTICS",
+    "CCC_OVERRIDE_OPTIONS", "CC_PRINT_PROC_STAT",  "GCC_EXTRA_DIAGNOSTIC_OUTPUT"};
 
 /* Where several are given, the compilers take the last of this list. */
 typedef enum { MODE_LINK, MODE_OBJECT, MODE_ASSEMBLY, MODE_PREPROCESS } Mode;
@@ -156,6 +165,12 @@ static size_t take_words(Sorted *sorted, size_t at) {
     bool is_taken = count == 2 ? take_option(sorted, word, words.items[at + 1])
                     : name     ? take_option(sorted, name, word + strlen(name))
                                : take_switch(sorted, word);
+    /* The colours that we add would move the places at which lines are wrapped. */
+    if (!is_taken && ((str_starts(word, "--") && !str_among(word, LONG_FLAGS)) ||
+                      (sorted->is_clang && str_among(word, RECORDING_FLAGS)) ||
+                      (str_starts(word, "-fmessage-length=") && !str_ends(word, "=0"))))
+        sorted->fault = str_format(sorted->arena, "the host compiler's option %.*s",
+                                   (int)strcspn(word, "="), word);
     if (!is_taken)
         strs_append(sorted->arena, &sorted->flags, (Strs){words.items + at, count, 0});
     return count;
@@ -244,9 +259,12 @@ static void name_outputs(const Sorted *sorted, Args *args) {
 }
 
 static bool wants_colours(const Sorted *sorted) {
+    if (!sorted->is_clang && getenv("GCC_COLORS") && !env_get("GCC_COLORS"))
+        return false;
     if (sorted->colours != COLOURS_AUTO)
         return sorted->colours == COLOURS_ALWAYS;
-    return env_get("TERM") && !str_eq(env_get("TERM"), "dumb") && isatty(STDERR_FILENO);
+    return !(sorted->is_clang && env_get("NO_COLOR")) && env_get("TERM") &&
+           !str_eq(env_get("TERM"), "dumb") && isatty(STDERR_FILENO);
 }
 
 HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv) {

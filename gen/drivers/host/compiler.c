@@ -31,11 +31,7 @@ static void read_answer(Arena *arena, Compiler *compiler, const char *answer, co
         const char *duplicate = str_after(line, "ignoring duplicate directory \"");
         const char *warning = strstr(line, ": warning: ");
         const char *version = *line == ' ' ? NULL : strstr(line, " version ");
-        const char *options = str_after(line, "Reading specs from ");
-        options = options ? options : str_after(line, "Configuration file: ");
-        if (options) {
-            VEC_PUSH(arena, &compiler->programs, options);
-        } else if (version && !compiler->version) {
+        if (version && !compiler->version) {
             compiler->version = (int)strtol(version + strlen(" version "), NULL, 10);
         } else if (missing && *missing) {
             VEC_PUSH(arena, &compiler->folders.missing_dirs, without_end(arena, missing, "\""));
@@ -63,6 +59,65 @@ static void read_answer(Arena *arena, Compiler *compiler, const char *answer, co
     }
 }
 
+/* What follows `start` on each line that has it. */
+static Strs values_after(Arena *arena, const char *answer, const char *start) {
+    Strs lines = str_split(arena, answer, "\n"), values = {0};
+    VEC_EACH (line, lines)
+        if (str_starts(*line, start))
+            VEC_PUSH(arena, &values, *line + strlen(start));
+    return values;
+}
+
+/* A word that starts with $ is only for links. */
+static void judge_configuration(Arena *arena, Compiler *compiler, const char *path) {
+    Bytes text = bytes_of("");
+    file_read(arena, path, &text, NULL);
+    Strs lines = str_split(arena, text.data, "\r\n"), argv = {0};
+    VEC_PUSH(arena, &argv, "clang");
+    VEC_EACH (line, lines) {
+        Strs words = str_split(arena, *line, " \t");
+        for (size_t i = 0; i < words.len && *words.items[0] != '#'; i++)
+            if (*words.items[i] != '$')
+                VEC_PUSH(arena, &argv, words.items[i]);
+    }
+    strs_append(arena, &argv, str_split(arena, "-c a.c -o a.o", " "));
+    HostFlags flags;
+    compiler->answered &=
+        !args_of_host(arena, &(Paths){0}, argv, &flags).declined && !flags.native_cpu;
+    compiler->keeps_lines |= flags.keeps_lines;
+}
+
+/* The files of options that the compiler finds by itself, and where clang would find more. */
+static void read_configuration(Arena *arena, Compiler *compiler, const char *answer) {
+    Strs files = values_after(arena, answer, "Configuration file: ");
+    VEC_EACH (file, files)
+        judge_configuration(arena, compiler, *file);
+    strs_append(arena, &compiler->programs, files);
+    strs_append(arena, &compiler->programs, values_after(arena, answer, "Reading specs from "));
+    Strs folder = values_after(arena, answer, "InstalledDir: "),
+         target = values_after(arena, answer, "Target: ");
+    Strs names = str_split(arena, "clang clang++ TARGET TARGET-clang TARGET-clang++", " ");
+    for (size_t i = 0; folder.len && target.len && i < names.len; i++)
+        VEC_PUSH(arena, &compiler->folders.missing_dirs,
+                 str_format(arena, "%s/%s.cfg", folder.items[0],
+                            str_replace(arena, names.items[i], "TARGET", target.items[0])));
+}
+
+/* gcc may list the folders of a system root by their real paths, so we must see if it moves. */
+static void add_sysroot(Arena *arena, Compiler *compiler, Strs flags) {
+    for (size_t i = 0; i < flags.len; i++) {
+        const char *root = i && str_among(flags.items[i - 1], "--sysroot -isysroot")
+                               ? flags.items[i]
+                               : str_after(flags.items[i], "--sysroot=");
+        root = root ? root : str_after(flags.items[i], "-isysroot");
+        const char *real = root ? file_real_path(arena, root) : NULL;
+        if (!real)
+            continue;
+        VEC_PUSH(arena, &compiler->folders.duplicate_dirs, real);
+        VEC_PUSH(arena, &compiler->folders.duplicate_dirs, str_copy(arena, root));
+    }
+}
+
 static Digest identify_folders(const SearchFolders *given) {
     Digest folders = {0};
     const Strs lists[] = {given->dirs, given->missing_dirs, given->duplicate_dirs};
@@ -84,8 +139,8 @@ static bool answer_holds(const Compiler *compiler) {
     return digest_eq(compiler->folders_then, identify_folders(&compiler->folders));
 }
 
-static Compiler *take_answers(Arena *arena, const char *program, Strs env, Outcome assembler,
-                              Outcome search_list) {
+static Compiler *take_answers(Arena *arena, const char *program, Strs flags, Strs env,
+                              Outcome assembler, Outcome search_list) {
     Compiler *compiler = ARENA_NEW(arena, Compiler);
     const char *search = NULL;
     VEC_EACH (entry, env)
@@ -95,8 +150,11 @@ static Compiler *take_answers(Arena *arena, const char *program, Strs env, Outco
     Strs names = str_split(arena, assembler.out.data, "\n");
     if (names.len == 1)
         add_program(arena, compiler, names.items[0], search);
-    if (search_list.status == 0)
+    if (search_list.status == 0) {
         read_answer(arena, compiler, search_list.err.data, search);
+        read_configuration(arena, compiler, search_list.err.data);
+    }
+    add_sysroot(arena, compiler, flags);
     compiler->folders_then = identify_folders(&compiler->folders);
     return compiler;
 }
@@ -121,7 +179,8 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     bool is_answered = answers.len == COUNT(QUESTIONS);
     if (is_answered)
         map_put(site->arena, &site->compilers, str_copy(site->arena, topic), NULL)->pointer =
-            take_answers(site->arena, program, env, answers.items[0], answers.items[1]);
+            take_answers(site->arena, program, flags->search_flags, env, answers.items[0],
+                         answers.items[1]);
     *compiler = map_get(&site->compilers, topic);
     if (is_answered || (*compiler && answer_holds(*compiler)))
         return questions;

@@ -9,7 +9,7 @@
 
 #define HOST_VARIABLES                                                                             \
     "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH COMPILER_PATH GCC_EXEC_PREFIX SOURCE_DATE_EPOCH "     \
-    "CCC_OVERRIDE_OPTIONS"
+    "CCC_OVERRIDE_OPTIONS CLANG_NO_DEFAULT_CONFIG GCC_ROOT"
 
 /* gcc names a system header by its real path where that is shorter, which hides the name that it
  * was asked for. This option stops that. */
@@ -22,7 +22,8 @@ extern const DryRunStyle HOST_DRY_RUN;
 
 typedef struct {
     bool answered, is_gcc;
-    int version; /* the major one */
+    bool keeps_lines; /* as in HostFlags, for the flags in its configuration files */
+    int version;      /* the major one */
     SearchFolders folders;
     Digest folders_then; /* what those paths led to when it answered */
     Strs programs;       /* the driver, the compiler proper, the assembler, and files of options */

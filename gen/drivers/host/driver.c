@@ -38,6 +38,7 @@ static bool parse(Request *request, Error *err) {
     request->invocation =
         args_invocation(&compile->args, command.is_clang ? DEPFILE_CLANG : DEPFILE_GCC);
     request->invocation.strips_colours = !command.wants_colours;
+    request->invocation.removes_output = command.is_clang && !request->invocation.only_lists;
     return true;
 }
 
@@ -58,6 +59,7 @@ static Identity identify(const Request *request) {
      */
     if (!request->from_description) {
         digest_add_number(&key, compile->args.makes);
+        digest_add_number(&key, compile->args.depfile.skip_system);
         digest_add_str(&key,
                        compile->fixed_cwd && compile->flags.keeps_folder ? compile->fixed_cwd : "");
     }
@@ -97,7 +99,7 @@ static Strs own_command(const HostCompile *compile) {
     Strs argv = {0};
     VEC_PUSH(arena, &argv, compile->args.compiler);
     /* First, so that a seed of the user's wins. */
-    if (compile->flags.lto)
+    if (compile->flags.lto && request->seed)
         VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", request->seed));
     strs_append(arena, &argv, compile->args.flags);
     const char *rest[] = {"-o", request->temp_output, "-MD", "-MF", own_depfile(request)};
@@ -106,7 +108,7 @@ static Strs own_command(const HostCompile *compile) {
 }
 
 /* The preprocessor's depfile has the names and their order, and its text says which of them are the
- * system's. */
+ * system's. Where the user's depfile is to lack those, so does that one, and the text adds them. */
 static void trace_stages(const Plan *plan, Trace *trace, Inputs entered) {
     const HostCompile *compile = plan->detail;
     const Request *request = compile->request;
@@ -117,15 +119,23 @@ static void trace_stages(const Plan *plan, Trace *trace, Inputs entered) {
         kind->number = is_first ? header->listed : kind->number;
     }
     Inputs headers = compiler_read_depfile(trace, own_depfile(request), DEPFILE_ESCAPED);
+    bool skips_system = request->invocation.depfile.skip_system;
     VEC_EACH (header, headers)
-        if (map_find(&kinds, header->path))
+        if (!skips_system && map_find(&kinds, header->path))
             header->listed = (Listed)map_find(&kinds, header->path)->number;
+    for (size_t i = 0; skips_system && i < entered.len; i++)
+        VEC_PUSH(trace->arena, &headers,
+                 (Input){depfile_plain_name(entered.items[i].path), .listed = LISTED_AS_SYSTEM});
     compiler_trace(trace,
                    (Preprocessing){compile->compiler, &compile->flags, request->invocation.source,
                                    headers, .keeps_names = compile->args.rebased,
                                    .may_precompiled = true});
-    if (plan->ignores_lines)
-        host_stages_trace_comments(trace);
+    host_stages_trace_spelling(plan, trace);
+}
+
+static Inputs trace_late(const Plan *plan, Trace *trace) {
+    host_stages_compare_depfiles(((const HostCompile *)plan->detail)->request, trace);
+    return (Inputs){0};
 }
 
 static Plan plan_stages(const HostCompile *compile) {
@@ -145,8 +155,9 @@ static Plan plan_stages(const HostCompile *compile) {
         VEC_PUSH(arena, &stages.env, str_format(arena, "PWD=%s", compile->fixed_cwd));
     Plan plan = host_stages_plan(&stages);
     add_steering(request->site, compile->args.compiler, &plan.options);
-    plan.holds_folder &= !compile->fixed_cwd;
+    plan.holds_folder &= !(compile->fixed_cwd && compile->flags.keeps_folder);
     plan.trace = trace_stages;
+    plan.trace_late = trace_late;
     plan.detail = compile;
     return plan;
 }
@@ -165,7 +176,7 @@ static Plan plan(Request *request) {
         args_plan_whole(request, declined, own_command(compile), "host compile", 600 * MEGABYTE);
     if (compile->compiler->is_gcc)
         VEC_PUSH(request->arena, &plan.stages.items[0].command.argv, KEEP_HEADER_NAMES);
-    plan.holds_folder = compile->flags.keeps_folder;
+    plan.holds_folder = compile->flags.keeps_folder || compile->compiler->keeps_lines;
     plan.holds_seed = compile->flags.lto;
     plan.trace = trace;
     plan.detail = compile;

@@ -40,16 +40,17 @@ static const char HAZARDS[] =
     /* These write a second file, or name one in the object. */
     "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -gsplit-dwarf* "
     "-save-temps* --save-temps* -fstack-usage -fcallgraph-info* -fdump-* -fopt-info* -ftime-* "
-    "-fsave-optimization-record* -aux-info -fdiagnostics-format* --serialize-diagnostics "
+    "-fprofile-note* "
+    "-fsave-optimization-record* -aux-info* -fdiagnostics-format* --serialize-diagnostics "
     "-fcondition-coverage -fpath-coverage -fdeps-* -frepo -foptimization-record-* -save-stats* "
     "-fdiagnostics-add-output* -fdiagnostics-set-output* -fproc-stat-report* -fthin-link-* -time* "
-    "-dump* -da -gen-* -index-* -Wa,--MD* "
+    "-dump* -da -gen-* -index-* "
     /* These make something other than an object, or are other spellings of what we deal with. */
     "--analyze* -analyze -emit-* --precompile --output* --language* --driver-mode* -Q -MV -obj* "
     /* These hand options on unseen, or change what the preprocessor writes. */
     "-Xclang -Xpreprocessor -Xassembler -mllvm -M -MM -MG -MJ* -P -C -CC -I- -iprefix "
     "-iwithprefix* "
-    "-dD -dM -dI -dN -dU -fdirectives-only -fsyntax-only -S -v -H -Wa,-a* --for-assembler* "
+    "-dD -dM -dI -dN -dU -fdirectives-only -fsyntax-only -S -v -H --for-assembler* "
     "--include-prefix* --include-with-prefix* --include-barrier --dependencies --user-dependencies "
     "--write-dependencies --write-user-dependencies";
 
@@ -79,6 +80,10 @@ static bool is_hazard(Arena *arena, const char *flag) {
                 return true;
         return false;
     }
+    /* The assembler's listings, depfile and response files. */
+    if (str_starts(flag, "-Wa,") &&
+        (strstr(flag, ",-a") || strstr(flag, "-MD") || strchr(flag, '@')))
+        return true;
     return str_among(flag, HAZARDS) ||
            (strpbrk(flag, "=,") && !str_among(flag, "-frandom-seed=* -Wl,* -std=*") &&
             !strstr(flag, "-prefix-map=") && named_files_find(arena, flag));
@@ -106,10 +111,13 @@ static bool judge(Arena *arena, const char *flag, Args *args, HostFlags *flags) 
                      flag);
     if (str_starts(flag, "-Wp,"))
         take_preprocessor_options(arena, flag + strlen("-Wp,"), flags);
-    if (!str_among(flag, FREE_OF_LINES) || str_starts(flag, "-Wa,"))
+    /* A contract of C++26 records its line. */
+    if (!str_among(flag, FREE_OF_LINES) ||
+        str_among(flag, "-Wa,* -std=c++26 -std=gnu++26 -std=c++2c -std=gnu++2c"))
         flags->keeps_lines = flags->keeps_folder = true;
     flags->native_cpu |= strstr(flag, "=native") != NULL;
     flags->sanitized |= str_starts(flag, "-fsanitize=");
+    args->has_seed |= str_starts(flag, "-frandom-seed=");
     flags->lto |= str_starts(flag, "-flto");
     bool steers = hazard ? str_among(flag, STEERING_HAZARDS)
                          : !str_among(flag, "-c -E -W* -w -U* -g* -frandom-seed=* -pedantic*");
@@ -130,6 +138,8 @@ static void take_value(Arena *arena, const char *name, const char *value, Args *
     VEC_PUSH(arena, &args->flags, value);
     if (str_among(name, "-include -imacros")) {
         VEC_PUSH(arena, &flags->forced_includes, value);
+        if (file_exists(value) && !file_info(value).is_regular && !str_eq(value, "/dev/null"))
+            args_decline(arena, args, "a forced header is not a file");
     } else if (str_eq(name, "-D")) {
         VEC_PUSH(arena, &flags->definitions, value);
     } else if (!str_eq(name, "-U")) {

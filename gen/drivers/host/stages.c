@@ -2,9 +2,11 @@
 
 #include "base/path.h"
 #include "base/units.h"
-#include "deps/token.h"
+#include "deps/spelling.h"
 #include "os/clock.h"
 #include "os/file.h"
+
+#define SECOND_DEPFILE "compile.d"
 
 /* All that these do shows in the preprocessed text. */
 static const char SHOWN_IN_TEXT[] = "-D -U -I -isystem -iquote -idirafter -include -imacros";
@@ -19,15 +21,22 @@ static Stage stage_for(const HostStages *compile, bool preprocesses, const char 
     Strs *argv = &stage.command.argv;
     VEC_PUSH(arena, argv, compile->program);
     /* These come first, so that the user's own win. */
-    if (compile->flags->lto)
+    if (compile->flags->lto && request->seed)
         VEC_PUSH(arena, argv, str_format(arena, "-frandom-seed=%u", request->seed));
     strs_append(arena, argv, compiler_name_options(request, compile->compiler));
     VEC_EACH (word, compile->words)
         VEC_PUSH(arena, argv, preprocesses && str_among(*word, "-c -S") ? "-E" : *word);
     if (request->invocation.is_rebased && compile->compiler->is_gcc)
         VEC_PUSH(arena, argv, KEEP_HEADER_NAMES);
-    VEC_PUSH(arena, argv, "-o");
-    VEC_PUSH(arena, argv, output);
+    const char *files[] = {
+        "-o",
+        output,
+        request->invocation.depfile.skip_system ? "-MMD" : "-MD",
+        "-MT",
+        "output",
+        "-MF",
+        path_join(arena, request->folder, preprocesses ? HOST_DEPFILE : SECOND_DEPFILE)};
+    strs_append(arena, argv, (Strs){files, COUNT(files), 0});
     strs_append(arena, &stage.command.env, request->env);
     strs_append(arena, &stage.command.env, compile->env);
     VEC_PUSH(arena, &stage.outputs, (StageFile){output, FILE_PLAIN});
@@ -38,8 +47,6 @@ static Stage preprocessor_for(const HostStages *compile) {
     const Request *request = compile->request;
     Arena *arena = request->arena;
     Stage stage = stage_for(compile, true, path_join(arena, request->folder, "host.ii"));
-    const char *depfile[] = {"-MD", "-MF", path_join(arena, request->folder, HOST_DEPFILE)};
-    strs_append(arena, &stage.command.argv, (Strs){depfile, COUNT(depfile), 0});
     if (!compile->compiler->is_gcc && !request->invocation.only_lists)
         VEC_PUSH(arena, &stage.command.argv, "-Qunused-arguments");
     stage.estimate = (Estimate){200 * MILLISECOND, .memory = 100 * MEGABYTE};
@@ -53,19 +60,23 @@ Plan host_stages_plan(const HostStages *compile) {
     const HostFlags *flags = compile->flags;
     Plan plan = {PLAN_IN_STAGES,
                  .options = digest_of(bytes_of(path_base(compile->program))),
-                 .ignores_lines = !flags->keeps_lines && !request->invocation.only_lists,
+                 .ignores_lines = !flags->keeps_lines && !compile->compiler->keeps_lines &&
+                                  !request->invocation.only_lists,
                  .rereads_sources = true,
                  .lambdas_hold_lines = !compile->compiler->is_gcc,
-                 .holds_folder = flags->keeps_folder,
+                 .holds_folder = flags->keeps_folder || compile->compiler->keeps_lines,
                  .holds_seed = flags->lto};
     for (size_t i = 0; i < compile->words.len; i++) {
         const char *word = compile->words.items[i];
         plan.ignores_lines &= !str_among(word, READ_SOURCES);
+        plan.warnings_are_errors |= str_among(word, "-Werror* -pedantic-errors --pedantic-errors");
         size_t count = host_flag_takes_value(word) && i + 1 < compile->words.len ? 2 : 1;
         if (!str_among(word, SHOWN_IN_TEXT))
             digest_add_strs(&plan.options, (Strs){compile->words.items + i, count, 0});
         i += count - 1;
     }
+    if (plan.warnings_are_errors)
+        digest_add_strs(&plan.options, flags->definitions);
     if (flags->native_cpu)
         steering_add_processor(arena, &plan.options);
     VEC_PUSH(arena, &plan.stages, preprocessor_for(compile));
@@ -78,30 +89,26 @@ Plan host_stages_plan(const HostStages *compile) {
     return plan;
 }
 
-/* gcc takes a comment such as "fall through" for the attribute. The number of tokens before it
- * stands for its place. */
-static void add_comments(Digest *digest, Bytes text) {
-    uint64_t tokens = 0;
-    for (Token token; token_next(&text, &token); tokens += token.kind != TOKEN_COMMENT) {
-        for (size_t i = 0; token.kind == TOKEN_COMMENT && i + 4 <= token.text.len; i++) {
-            if (strncasecmp(token.text.data + i, "fall", 4) == 0) {
-                digest_add_number(digest, tokens);
-                digest_add(digest, digest_of(token.text));
-                break;
-            }
-        }
-    }
+void host_stages_compare_depfiles(const Request *request, Trace *trace) {
+    Arena *arena = request->arena;
+    Bytes first = {0}, second = {0};
+    file_read(arena, path_join(arena, request->folder, HOST_DEPFILE), &first, NULL);
+    file_read(arena, path_join(arena, request->folder, SECOND_DEPFILE), &second, NULL);
+    if (!request->invocation.only_lists && !bytes_eq(first, second))
+        trace->unseen_read = "the compile read other headers than the preprocessor";
 }
 
-void host_stages_trace_comments(Trace *trace) {
-    VEC_EACH (input, trace->inputs) {
-        if (input->listed != LISTED_ALWAYS)
+void host_stages_trace_spelling(const Plan *plan, Trace *trace) {
+    for (size_t i = 0; plan->rereads_sources && plan->ignores_lines && i < trace->inputs.len; i++) {
+        if (trace->inputs.items[i].listed != LISTED_ALWAYS)
             continue;
         Arena *arena = arena_new();
-        Bytes text;
-        if (file_read(arena, input->path, &text, NULL) && strcasestr(text.data, "thr") &&
-            bytes_contain(text, "case"))
-            add_comments(&trace->direct_reads, text);
+        Bytes text = bytes_of("");
+        file_read(arena, trace->inputs.items[i].path, &text, NULL);
+        Digest spelling =
+            plan->warnings_are_errors ? spelling_of_code(arena, text) : spelling_of_marks(text);
+        if (digest_is_set(spelling))
+            digest_add(&trace->direct_reads, spelling);
         arena_free(arena);
     }
 }

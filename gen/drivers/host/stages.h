@@ -18,7 +18,10 @@ typedef struct {
 
 /* The plan lacks its `trace`. The preprocessor writes HOST_DEPFILE. */
 Plan host_stages_plan(const HostStages *compile);
-/* Adds to the key those comments of the traced files that silence a warning. */
-void host_stages_trace_comments(Trace *trace);
+/* For its `trace`: adds to the key what warnings depend on in the traced files, and the text lacks.
+ */
+void host_stages_trace_spelling(const Plan *plan, Trace *trace);
+/* For its `trace_late`: marks the trace as incomplete unless both stages read the same headers. */
+void host_stages_compare_depfiles(const Request *request, Trace *trace);
 
 #endif

@@ -253,6 +253,8 @@ static Plan plan(Request *request) {
     const char *declined = request->invocation.declined, *unstaged = NULL;
     if (!request->answers.len)
         return plan_whole(compile, declined);
+    if (compile->host && compile->host->keeps_lines)
+        compile->dry_run.host.keeps_lines = compile->dry_run.host.keeps_folder = true;
     bool refused = request->answers.items[0].status;
     bool is_host_source = compile->args.makes == MAKES_HOST_OBJECT;
     if (!compile->args.declined)
@@ -275,8 +277,8 @@ static Plan plan(Request *request) {
         overlap_stages(compile, &plan);
     plan.unstaged = unstaged;
     plan.trace = tracing_trace;
-    plan.trace_late = is_host_source ? NULL : tracing_trace_late;
-    plan.would_read = is_host_source ? NULL : tracing_would_read;
+    plan.trace_late = tracing_trace_late;
+    plan.would_read = tracing_would_read;
     plan.detail = compile;
     return plan;
 }

@@ -41,8 +41,7 @@ static void trace_sources(const Plan *plan, Trace *trace, Inputs headers) {
                                           compile->request->invocation.source, headers,
                                           .keeps_names = as_given || args->rebased,
                                           .may_precompiled = plan->rereads_sources});
-    if (plan->rereads_sources && plan->ignores_lines)
-        host_stages_trace_comments(trace);
+    host_stages_trace_spelling(plan, trace);
 }
 
 static void trace_objects(const Plan *plan, Trace *trace) {
@@ -206,6 +205,10 @@ Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
     const NvccCompile *compile = plan->detail;
     const char *folder = compile->request->folder;
     Inputs late = {0};
+    if (plan->rereads_sources) {
+        host_stages_compare_depfiles(compile->request, trace);
+        return late;
+    }
     Bytes text = {0};
     file_read(trace->arena, path_join(trace->arena, folder, HOST_DEPFILE), &text, NULL);
     Strs paths = depfile_parse(trace->arena, text, DEPFILE_ESCAPED);
