@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "drivers/host/command.h"
 #include "drivers/host/stages.h"
+#include "os/process.h"
 #include "preload/names.h"
 
 typedef struct {
@@ -47,6 +48,20 @@ static void add_steering(Site *site, const char *program, Digest *key) {
     steering_add_wrapper(site, key, &HOST_DRY_RUN, program, NULL);
 }
 
+/* The files that gcc would take from the folders in these variables, in place of its own. */
+static void add_overrides(Arena *arena, Digest *key) {
+    static const char *const PLACES[][2] = {{"COMPILER_PATH", "as"},
+                                            {"COMPILER_PATH", "cc1"},
+                                            {"COMPILER_PATH", "cc1plus"},
+                                            {"LIBRARY_PATH", "specs"}};
+    for (size_t i = 0; i < COUNT(PLACES); i++) {
+        Strs folders = str_split(arena, env_get(PLACES[i][0]) ? env_get(PLACES[i][0]) : "", ":");
+        VEC_EACH (folder, folders)
+            if (file_exists(path_join(arena, *folder, PLACES[i][1])))
+                digest_add_str(key, path_join(arena, *folder, PLACES[i][1]));
+    }
+}
+
 static Identity identify(const Request *request) {
     Arena *arena = request->arena;
     const HostCompile *compile = request->notes;
@@ -64,6 +79,7 @@ static Identity identify(const Request *request) {
                        compile->fixed_cwd && compile->flags.keeps_folder ? compile->fixed_cwd : "");
     }
     add_steering(request->site, program, &key);
+    add_overrides(arena, &key);
     if (compile->flags.native_cpu)
         steering_add_processor(arena, &key);
     return (Identity){key,
