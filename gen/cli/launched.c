@@ -4,6 +4,7 @@
 #include "engine/peaks.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/terminal.h"
 #include "report/recorder.h"
 
 #include <stdio.h>
@@ -31,25 +32,9 @@ struct Launch {
     Bytes warnings; /* about the command line, which every part and the link would repeat */
 };
 
-/* Takes out the escape sequences with which gcc and clang colour their messages. */
-static Bytes without_colours(Arena *arena, Bytes text) {
-    Buf plain = buf_new(arena);
-    for (size_t i = 0; i < text.len; i++) {
-        size_t end = i + 2;
-        bool starts = text.data[i] == '\033' && end < text.len && text.data[i + 1] == '[';
-        while (starts && end + 1 < text.len && strchr("0123456789;", text.data[end]))
-            end++;
-        if (starts && (text.data[end] == 'm' || text.data[end] == 'K'))
-            i = end;
-        else
-            buf_putc(&plain, text.data[i]);
-    }
-    return buf_bytes(&plain);
-}
-
 static Bytes for_user(const Launch *launch, Bytes text, bool strips_colours) {
     Arena *arena = launch->arena;
-    text = strips_colours ? without_colours(arena, text) : bytes_copy(arena, text);
+    text = strips_colours ? terminal_without_colours(arena, text) : bytes_copy(arena, text);
     return fixed_folders_restore(launch->session->site.paths.fixed, arena, text);
 }
 
@@ -154,6 +139,13 @@ static void keep_outcome(void *context, const Outcome *outcome) {
     *(Outcome *)context = *outcome;
 }
 
+static bool has_line(Bytes text, Bytes line) {
+    for (Bytes other; bytes_next_line(&text, &other);)
+        if (bytes_eq(other, line))
+            return true;
+    return false;
+}
+
 static int run_link(Launch *launch) {
     Arena *arena = launch->arena;
     Session *session = launch->session;
@@ -172,7 +164,7 @@ static int run_link(Launch *launch) {
     peaks_store(&peaks);
     file_write_all(STDOUT_FILENO, outcome.out);
     for (Bytes line; bytes_next_line(&outcome.err, &line);)
-        if (!memmem(launch->warnings.data, launch->warnings.len, line.data, line.len))
+        if (!has_line(launch->warnings, line))
             file_write_all(STDERR_FILENO, line);
     return outcome.status;
 }
@@ -218,6 +210,7 @@ int launched_run(Arena *arena, JobSpec spec, const char *base) {
         stats_leave(arena, tally, &launch.tally);
     if (signal)
         process_die_by(signal);
-    return launch.passed_back && !launch.division.pieces.len ? process_become(arena, spec.argv)
-                                                             : status;
+    if (!launch.passed_back || launch.division.pieces.len)
+        return status;
+    return process_become(arena, spec.argv);
 }

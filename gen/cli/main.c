@@ -117,14 +117,16 @@ static bool means_target(Arena *arena, Strs args, const char *word) {
     Options options = {0};
     Error err;
     if (!options_parse(arena, args, COMMANDS->name, COMMANDS->groups, &options, &err) ||
-        (options.words_after_dashes && options.words_after_dashes + 1 == options.words.len &&
-         str_eq(word, "wrap")) ||
-        !file_exists(path_join(arena, options.root, "cubuild.lua")))
+        options.version || !file_exists(path_join(arena, options.root, "cubuild.lua")))
         return false;
-    if (configure_seems_to_have(&options, word))
-        return true;
+    const char *next = options.words.len > 1 ? options.words.items[1] : NULL;
+    if (str_eq(word, "wrap") && next &&
+        (options.words_after_dashes + 1 == options.words.len ||
+         (!strchr(next, '/') && file_find_program(arena, next, NULL) &&
+          !configure_seems_to_have(&options, next))))
+        return false;
     /* A description can also compute a name. With nothing after it, it is no use as a command. */
-    return options.words.len == 1 && !options.version && !options.help && !options.verbose;
+    return configure_seems_to_have(&options, word) || (!next && !options.help && !options.verbose);
 }
 
 static int dispatch(Arena *arena, Strs argv) {

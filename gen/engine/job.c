@@ -115,6 +115,8 @@ static void identify(Job *job) {
     const Invocation *invocation = &job->request.invocation;
     const Paths *paths = &job->session->site.paths;
     Identity identity = job->spec.driver->identify(&job->request);
+    if (job->request.fixed_cwd)
+        digest_add_str(&identity.command, job->request.fixed_cwd);
     const char *output = path_resolve(job->arena, paths->cwd,
                                       job->spec.known_as ? job->spec.known_as : invocation->output);
     job->object =
@@ -127,6 +129,7 @@ static void identify(Job *job) {
 static JobState begin(Job *job) {
     Invocation *invocation = &job->request.invocation;
     Error err;
+    job->request.fixed_cwd = paths_fixed_cwd(job->arena, &job->session->site.paths);
     if (!job->spec.driver->parse(&job->request, &err))
         return fail(job, &err);
     if (!file_find_program(job->arena, job->spec.argv.items[0], NULL))
@@ -286,6 +289,8 @@ static JobState await_room(Job *job) {
     /* A compiler that is killed leaves its temporary files there. */
     if (!is_left_as_typed(job))
         VEC_PUSH(job->arena, &request->env, str_format(job->arena, "TMPDIR=%s", request->folder));
+    if (request->fixed_cwd && !is_left_as_typed(job))
+        VEC_PUSH(job->arena, &request->env, str_format(job->arena, "PWD=%s", request->fixed_cwd));
     VEC_PUSH(job->arena, &request->env, JOB_VARIABLE "=1");
     if (!folder_create_for(request->temp_output, &err))
         return fail(job, &err);
@@ -386,8 +391,10 @@ static JobState await_preprocessors(Job *job) {
     if (!steps_advance(job->steps, true))
         return JOB_PREPROCESSING;
     StepsReport report = steps_report(job->steps);
-    /* The user is owed the messages of a compile, which a preprocessor alone does not give. */
-    if (report.status && report.status != STATUS_CANCELLED && job->plan.rereads_sources)
+    /* The user is owed the messages of a compile, which a preprocessor alone does not give. And a
+     * wrapper may have closed the descriptor behind a fixed name. */
+    if (report.status && report.status != STATUS_CANCELLED &&
+        (job->plan.rereads_sources || fixed_folders_are_used(job->session->site.paths.fixed)))
         return run_as_given(job, "it cannot be preprocessed");
     job->facts.trace = &job->trace;
     job->facts.has_failed = report.status;

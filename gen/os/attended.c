@@ -4,19 +4,57 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static void attend(Child *child, const sigset_t *held) {
-    while (!child_reap(child)) {
-        siginfo_t info;
-        /* What the terminal sends goes to the whole group, so the command has it already. */
-        if (sigwaitinfo(held, &info) > 0 && info.si_signo != SIGCHLD &&
-            (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
-            child_signal(child, info.si_signo);
+/* How long after us the witness may get a signal that was sent to both. */
+enum { WITNESS_MILLISECONDS = 100 };
+
+/* A signal to our whole process group, as from the terminal, reaches the command by itself, and
+ * must not reach it twice. Nothing in a signal says that it was one. So an idle process in our
+ * group reports each that it gets. Returns the descriptor to read those from, or -1. */
+static int start_witness(Child *witness, const sigset_t *held) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    pid_t parent = getpid(), pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (int number = 0; getppid() == parent;)
+            if ((number = sigwaitinfo(held, NULL)) > 0 &&
+                write(ends[1], &number, sizeof number) < 0)
+                break;
+        _exit(0);
     }
+    close(ends[1]);
+    *witness = (Child){.pid = pid > 0 ? pid : 0};
+    return ends[0];
+}
+
+static bool went_to_group(int reports, int signal) {
+    struct pollfd wanted = {reports, POLLIN, 0};
+    for (int number;
+         poll(&wanted, 1, WITNESS_MILLISECONDS) > 0 && read(reports, &number, sizeof number) > 0;)
+        if (number == signal)
+            return true;
+    return false;
+}
+
+static void attend(Child *child, const sigset_t *held) {
+    Child witness = {0};
+    int reports = start_witness(&witness, held);
+    while (!child_reap(child)) {
+        int signal = sigwaitinfo(held, NULL);
+        if (signal > 0 && signal != SIGCHLD &&
+            (!went_to_group(reports, signal) || getpgid(child->pid) != getpgrp()))
+            child_signal(child, signal);
+    }
+    child_kill(&witness);
+    if (reports >= 0)
+        close(reports);
 }
 
 bool attended_run(Arena *arena, Strs argv, Child *child, Error *err) {

@@ -25,3 +25,18 @@ void terminal_restore(const Terminal *terminal) {
     tcsetattr(STDIN_FILENO, TCSANOW, &terminal->modes);
     signal(SIGTTOU, before);
 }
+
+Bytes terminal_without_colours(Arena *arena, Bytes text) {
+    Buf plain = buf_new(arena);
+    for (size_t i = 0; i < text.len; i++) {
+        size_t end = i + 2;
+        bool starts = text.data[i] == '\033' && end < text.len && text.data[i + 1] == '[';
+        while (starts && end + 1 < text.len && strchr("0123456789;", text.data[end]))
+            end++;
+        if (starts && (text.data[end] == 'm' || text.data[end] == 'K'))
+            i = end;
+        else
+            buf_putc(&plain, text.data[i]);
+    }
+    return buf_bytes(&plain);
+}

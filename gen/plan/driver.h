@@ -53,7 +53,8 @@ typedef struct {
                             */
     int keep_open;         /* see Command; for a command that writes its output in place */
     Invocation invocation;
-    void *notes; /* the driver's own */
+    const char *fixed_cwd; /* see paths_fixed_cwd; every command gets it as $PWD */
+    void *notes;           /* the driver's own */
 
     /* The engine sets these before `ask`. */
     const char *folder;      /* empty, for intermediate files */

@@ -15,10 +15,12 @@ static const char *base_of(const char *path) {
 
 /* A script or another program under a compiler's name is a wrapper. It runs as usual, and the
  * compiler that it starts is caught with all of its flags. */
-static bool is_compile(const char *path, const char *first_argument) {
-    const char *name = base_of(path);
-    if (name == path || !(names_compiler(name) || (names_other_cache(name) && first_argument &&
-                                                   names_compiler(base_of(first_argument)))))
+static bool is_compile(const char *path, char **argv) {
+    const char *name = base_of(path), *first_argument = argv[1];
+    /* clang goes by the name in argv[0], which the launcher could not hand on. */
+    if (name == path || strcmp(name, base_of(argv[0])) != 0 ||
+        !(names_compiler(name) ||
+          (names_other_cache(name) && first_argument && names_compiler(base_of(first_argument)))))
         return false;
     char real[PATH_MAX] = "";
     return readlink("/proc/self/exe", real, sizeof real - 1) > 0 &&
@@ -29,7 +31,7 @@ static bool is_compile(const char *path, const char *first_argument) {
 __attribute__((constructor)) static void hand_over(int argc, char **argv) {
     char *launcher = getenv(INTERCEPT_VARIABLE);
     char *path = (char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
-    if (!launcher || !path || argc < 1 || !is_compile(path, argv[1]))
+    if (!launcher || !path || argc < 1 || !is_compile(path, argv))
         return;
     char **command = calloc((size_t)argc + 3, sizeof *command);
     if (!command)

@@ -45,7 +45,25 @@ compile_both() {
     for env in one two one; do
         like_nvcc "${ONE[@]}" -I"$env/include" -c k.cu
     done
-    like_nvcc "${ONE[@]}" -I./one/include -c k.cu
+    for env in one two; do
+        printf '#ifndef FIRST\n#define FIRST\nint %s;\n#endif\n#include_next <crt/host_runtime.h>\n' "$env" |
+            write "shim-$env/crt/host_runtime.h"
+    done
+    like_nvcc "${ONE[@]}" -Ione/include -Ishim-one -Ishim-two -c k.cu
+    like_nvcc "${ONE[@]}" -Ione/include -Ishim-two -Ishim-one -c k.cu
+}
+
+@test "a host compiler that closes descriptors gets the folders' own names" {
+    local env=$PWD/pip-build-env-aaaaaaaa source=$PWD/pip-req-build-aaaaaaaa
+    install_headers "$env" '"wanted"'
+    install_headers later '"later"'
+    write "$source/a.cpp" <a.cpp
+    printf '#!/bin/bash\nexec g++ "$@" 240<&- 241<&-\n' >closing
+    chmod +x closing
+    "$CUBUILD" nvcc -ccbin "$PWD/closing" -I"$env/include" -Ilater/include -c a.cpp
+    grep -q wanted a.o
+    "$CUBUILD" nvcc -ccbin "$PWD/closing" -Ilater/include -c "$source/a.cpp"
+    grep -q later a.o
 }
 
 @test "pip's random folder gets a fixed name in the output, and its own in depfiles and messages" {
@@ -80,7 +98,7 @@ compile_both() {
         ln -s "$toolkit" "$env/cuda"
         (
             cd "$source"
-            "$CUBUILD" "$env/cuda/bin/nvcc" -std=c++14 "${ONE[@]}" -I"$source/include" -c "$source/k.cu" -o "$source/k.o"
+            "$CUBUILD" "$env/cuda/bin/nvcc" -std=c++14 -g "${ONE[@]}" -I"$source/include" -c "$source/k.cu" -o "$source/k.o"
             "$CUBUILD" g++ -g -I"$source/include" -c "$source/a.cpp" -o "$source/a.o"
             run -1 grep -lF "$random" k.o a.o
         )

@@ -275,4 +275,5 @@ like() {
     "$CUBUILD" cc -c main.c
     [[ -f main.o ]]
     run -3 "$CUBUILD" wrap -- sh -c 'exit 3'
+    run -1 "$CUBUILD" wrap false
 }

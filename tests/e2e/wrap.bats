@@ -71,6 +71,25 @@ EOF
     assert_equal "$status $(ls "$TMPDIR")" "5 "
 }
 
+@test "a signal to the whole process group reaches the command once" {
+    write count.c <<'EOF'
+#include <signal.h>
+#include <unistd.h>
+static volatile sig_atomic_t count;
+static void note(int number) { count += number > 0; }
+int main(void) {
+    signal(SIGUSR1, note);
+    usleep(100000);
+    kill(0, SIGUSR1);
+    usleep(400000);
+    return count;
+}
+EOF
+    gcc count.c -o count
+    run -1 setsid --wait "$CUBUILD" wrap ./count
+    assert_contains "$output" "ran no compile"
+}
+
 @test "a sanitized program runs inside a wrapped build, and a server may outlive it" {
     write b.c <<<'int main(void) { return 0; }'
     gcc -fsanitize=address b.c -o checked || skip "needs gcc's AddressSanitizer"

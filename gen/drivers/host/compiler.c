@@ -192,6 +192,15 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     return questions;
 }
 
+const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler) {
+    for (size_t i = 0; compiler && i < compiler->folders.missing_dirs.len; i++) {
+        const char *path = compiler->folders.missing_dirs.items[i];
+        if (fixed_folders_hold(request->site->paths.fixed, path) && file_info(path).is_folder)
+            return "the host compiler cannot reach a folder by its fixed name";
+    }
+    return NULL;
+}
+
 Strs compiler_name_options(const Request *request, const Compiler *compiler) {
     bool knows_them = compiler && compiler->version >= (compiler->is_gcc ? 8 : 10);
     return knows_them ? fixed_folders_options(request->site->paths.fixed, request->arena)

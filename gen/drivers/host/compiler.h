@@ -34,6 +34,9 @@ typedef struct {
 Questions compiler_ask(Request *request, const char *program, const HostFlags *flags, Strs env,
                        Outcomes answers, const Compiler **compiler);
 
+/* Why a command with fixed names must run as it was given, or NULL. A wrapper may close the
+ * descriptors that those stand for, and the compiler would then look past their folders. */
+const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler);
 /* The options that give fixed folders their readable names, if the compiler knows them. */
 Strs compiler_name_options(const Request *request, const Compiler *compiler);
 

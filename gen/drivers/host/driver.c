@@ -12,7 +12,6 @@ typedef struct {
     Args args;
     HostFlags flags;
     const Compiler *compiler;
-    const char *fixed_cwd; /* the working folder's fixed name, if it has one */
 } HostCompile;
 
 static bool claims(const char *program) {
@@ -34,8 +33,6 @@ static bool parse(Request *request, Error *err) {
     compile->flags = command.flags;
     compile->args.compiler =
         fixed_folders_rename(paths->fixed, request->arena, command.args.compiler);
-    const char *folder = fixed_folders_rename(paths->fixed, request->arena, paths->cwd);
-    compile->fixed_cwd = folder != paths->cwd ? folder : NULL;
     request->invocation =
         args_invocation(&compile->args, command.is_clang ? DEPFILE_CLANG : DEPFILE_GCC);
     request->invocation.strips_colours = !command.wants_colours;
@@ -75,8 +72,6 @@ static Identity identify(const Request *request) {
     if (!request->from_description) {
         digest_add_number(&key, compile->args.makes);
         digest_add_number(&key, compile->args.depfile.skip_system);
-        digest_add_str(&key,
-                       compile->fixed_cwd && compile->flags.keeps_folder ? compile->fixed_cwd : "");
     }
     add_steering(request->site, program, &key);
     add_overrides(arena, &key);
@@ -166,12 +161,8 @@ static Plan plan_stages(const HostCompile *compile) {
     /* -M implies this. */
     if (only_lists)
         VEC_PUSH(arena, &stages.words, "-w");
-    /* The compilers record this variable as the working folder, if it leads there. */
-    if (compile->fixed_cwd)
-        VEC_PUSH(arena, &stages.env, str_format(arena, "PWD=%s", compile->fixed_cwd));
     Plan plan = host_stages_plan(&stages);
     add_steering(request->site, compile->args.compiler, &plan.options);
-    plan.holds_folder &= !(compile->fixed_cwd && compile->flags.keeps_folder);
     plan.trace = trace_stages;
     plan.trace_late = trace_late;
     plan.detail = compile;
@@ -181,6 +172,7 @@ static Plan plan_stages(const HostCompile *compile) {
 static Plan plan(Request *request) {
     const HostCompile *compile = request->notes;
     const char *declined = request->invocation.declined;
+    declined = declined ? declined : compiler_refuses_fixed_names(request, compile->compiler);
     if (!request->from_description) {
         if (!declined && !compile->compiler->answered)
             declined = "the compiler does not say where it looks for headers";

@@ -64,7 +64,8 @@ Plan host_stages_plan(const HostStages *compile) {
                                   !request->invocation.only_lists,
                  .rereads_sources = true,
                  .lambdas_hold_lines = !compile->compiler->is_gcc,
-                 .holds_folder = flags->keeps_folder || compile->compiler->keeps_lines,
+                 .holds_folder =
+                     (flags->keeps_folder || compile->compiler->keeps_lines) && !request->fixed_cwd,
                  .holds_seed = flags->lto};
     for (size_t i = 0; i < compile->words.len; i++) {
         const char *word = compile->words.items[i];
@@ -100,7 +101,8 @@ void host_stages_compare_depfiles(const Request *request, Trace *trace) {
 
 void host_stages_trace_spelling(const Plan *plan, Trace *trace) {
     for (size_t i = 0; plan->rereads_sources && plan->ignores_lines && i < trace->inputs.len; i++) {
-        if (trace->inputs.items[i].listed != LISTED_ALWAYS)
+        if (trace->inputs.items[i].listed != LISTED_ALWAYS ||
+            !digest_is_set(trace->inputs.items[i].digest))
             continue;
         Arena *arena = arena_new();
         Bytes text = bytes_of("");

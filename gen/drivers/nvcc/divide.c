@@ -43,9 +43,18 @@ static bool can_divide(const NvccLayout *layout) {
     return !layout->has_mode && !layout->output_dir && (layout->output || !layout->wants_depfile);
 }
 
+/* Under these the program holds the path of a file beside each object, and ours are temporary. */
+static bool records_objects(Strs argv) {
+    VEC_EACH (word, argv)
+        if (strstr(*word, "-coverage") || strstr(*word, "-fprofile") ||
+            strstr(*word, "-gsplit-dwarf"))
+            return true;
+    return false;
+}
+
 Division divide_nvcc(Arena *arena, Strs argv) {
     NvccLayout layout = args_layout_of_nvcc(arena, argv);
-    if (!can_divide(&layout))
+    if (!can_divide(&layout) || records_objects(argv))
         return (Division){0};
     size_t last = 0, inputs = 0;
     for (size_t i = 0; i < argv.len; i++) {

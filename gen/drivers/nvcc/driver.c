@@ -261,6 +261,8 @@ static Plan plan(Request *request) {
         unstaged = refused ? "nvcc's dry run fails" : why_unstaged(compile);
     if (!declined)
         declined = refused ? "nvcc refuses the command" : compile->dry_run.declined;
+    if (!declined)
+        declined = compiler_refuses_fixed_names(request, compile->host);
     if (!declined && unstaged && !can_cache_whole(compile))
         declined = unstaged;
     Plan plan = declined || unstaged ? plan_whole(compile, declined)

@@ -12,10 +12,9 @@ static Resumable of_kind(const NvccCompile *compile, ResumeKind kind, const char
     const Request *request = compile->request;
     const FixedFolders *fixed = request->site->paths.fixed;
     bool opens_headers = kind == RESUME_PREPROCESSOR || compile->dry_run.line_info;
-    if (kind != RESUME_PRECOMPILED &&
-        ((opens_headers && fixed_folders_options(fixed, request->arena).len) ||
-         fixed_folders_hold(fixed, compile->args.compiler) ||
-         fixed_folders_hold(fixed, request->invocation.source)))
+    if (kind != RESUME_PRECOMPILED && ((opens_headers && fixed_folders_are_used(fixed)) ||
+                                       fixed_folders_hold(fixed, compile->args.compiler) ||
+                                       fixed_folders_hold(fixed, request->invocation.source)))
         return (Resumable){.obstacle = "it reads from a folder with a fixed name"};
     return (Resumable){kind, text, .source = request->invocation.source};
 }

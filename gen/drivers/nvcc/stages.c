@@ -330,12 +330,15 @@ Plan stages_plan(const NvccCompile *compile) {
                  .ignores_lines = !dry_run->host.keeps_lines && !request->invocation.links &&
                                   device_code_ignores_lines(compile),
                  .lambdas_hold_lines = dry_run->clang,
-                 .holds_folder = dry_run->host.keeps_folder || device_code_holds_folder(compile),
+                 .holds_folder = (dry_run->host.keeps_folder && !request->fixed_cwd) ||
+                                 device_code_holds_folder(compile),
                  .holds_mtimes = dry_run->line_info,
                  .holds_seed = dry_run->host.lto,
                  .seed_in_id = str_format(request->arena, "_%08x", request->seed),
                  .stub_in_text = ".stub.c",
                  .preamble = compile->args.makes == MAKES_OBJECT ? "/cuda_runtime.h" : NULL};
+    if (dry_run->host.keeps_folder && request->fixed_cwd)
+        digest_add_str(&plan.options, request->fixed_cwd);
     if (dry_run->host.native_cpu)
         steering_add_processor(request->arena, &plan.options);
     VEC_EACH (run, dry_run->stages) {

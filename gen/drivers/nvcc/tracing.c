@@ -168,9 +168,9 @@ static bool is_among(Inputs inputs, const char *path) {
     return false;
 }
 
-/* Whether the search path leads to the header, past no file but others that were read. gcc may have
- * given it its real path. */
-static bool is_reached(Trace *trace, Strs dirs, const char *header, Inputs late) {
+/* Whether the search path leads to the header, past no file but those in `earlier`, which were read
+ * before it. gcc may have given it its real path. */
+static bool is_reached(Trace *trace, Strs dirs, const char *header, Inputs earlier) {
     bool is_under_one = false;
     for (size_t own = 0; own < dirs.len; own++) {
         const char *real = file_real_path(trace->arena, dirs.items[own]);
@@ -179,7 +179,7 @@ static bool is_reached(Trace *trace, Strs dirs, const char *header, Inputs late)
         is_under_one |= name != NULL;
         for (size_t i = 0; name && i < own; i++) {
             const char *path = path_join(trace->arena, dirs.items[i], name);
-            if (trace_presence(trace, path) == INPUT_FILE && !is_among(late, path) &&
+            if (trace_presence(trace, path) == INPUT_FILE && !is_among(earlier, path) &&
                 !file_is_same(file_info(path), file_info(header)))
                 return false;
         }
@@ -195,7 +195,8 @@ bool tracing_would_read(const Plan *plan, Trace *trace, Inputs late) {
         const MapEntry *seen = map_find(&trace->seen, header->path);
         bool is_in_text = seen && trace->inputs.items[seen->number].listed;
         if (header->kind == INPUT_CONTENT && !is_in_text &&
-            !is_reached(trace, compile->host->folders.dirs, header->path, late))
+            !is_reached(trace, compile->host->folders.dirs, header->path,
+                        (Inputs){late.items, (size_t)(header - late.items), 0}))
             return false;
     }
     return true;
