@@ -113,7 +113,7 @@ for _, knob in ipairs(program.knobs) do
 end
 local state = copy(first, {})
 
-assert(os.execute(("mkdir -p %s/first/crt %s/second"):format(quote(folder), quote(folder))))
+assert(os.execute(("mkdir -p %s && cd %s && mkdir -p first/crt second third"):format(quote(folder), quote(folder))))
 local release = shell(nvcc .. " --version"):match("release (%d+%.%d+)")
 local unset_traps = {}
 for name, trap in pairs(traps) do

@@ -85,6 +85,8 @@ program.knobs = {
   { name = "unused_macro", values = { "", "#define UNUSED 1", "#define UNUSED 2" } },
   { name = "position", values = { "0", "__LINE__", "__builtin_LINE()", "where()", "__COUNTER__" } },
   { name = "header_name", values = { "common.h", "renamed.h" } },
+  { name = "header_folder", values = { "second", "third" } },
+  { name = "header_path", values = { "__FILE__", '"unnamed"', "__builtin_FILE()" } },
   { name = "source_name", values = { "kernel.cu", "another_kernel.cu" } },
   { name = "shadow", values = { false, "11", "12" } },
   { name = "optional_header", values = { false, "21", "22" } },
@@ -129,7 +131,7 @@ template <class T> struct Restricted { typedef T *__restrict__ Ptr; };
 template <class T> struct Ordinary { typedef T *Ptr; };
 using First = Restricted<const int>::Ptr;
 using Second = @typed_local@<const int>::Ptr;
-__host__ __device__ inline const char *file() { return __FILE__; }
+__host__ __device__ inline const char *file() { return @header_path@; }
 typedef Ordinary<char> Chars;
 struct Shape;
 struct @aging@ Aging {};
@@ -249,17 +251,20 @@ function program.files(state)
   end
   derived.bulk_code = state.bulk and fill(BULK) or ""
   local header = fill(HEADER)
-  return {
+  local files = {
     [state.source_name] = fill(SOURCE),
-    ["second/common.h"] = state.header_name == "common.h" and header,
-    ["second/renamed.h"] = state.header_name == "renamed.h" and header,
-    ["second/tuning.h"] = "#pragma once\n#define TUNING 10\n#define HERE " .. state.here .. "\n",
     ["first/tuning.h"] = state.shadow and "#define TUNING " .. state.shadow .. "\n",
     ["first/crt/host_runtime.h"] = state.late_header
       and ('#include_next "crt/host_runtime.h"\n#ifndef LATE\n#define LATE\n%s\n#endif\n'):format(state.late_header),
     ["forced.h"] = state.forced_header and state.forced_header .. "\n",
     ["optional.h"] = state.optional_header and "#define OPTIONAL " .. state.optional_header .. "\n",
   }
+  for _, folder in ipairs { "second", "third" } do
+    files[folder .. "/common.h"] = state.header_name == "common.h" and header
+    files[folder .. "/renamed.h"] = state.header_name == "renamed.h" and header
+    files[folder .. "/tuning.h"] = "#pragma once\n#define TUNING 10\n#define HERE " .. state.here .. "\n"
+  end
+  return files
 end
 
 -- nvcc's arguments, less the outputs. C++14 halves the time that the toolkit's headers take.
@@ -267,7 +272,7 @@ function program.arguments(state)
   local words = {
     "-std=c++14 -Xcompiler -Wsign-compare -Ifirst",
     "-Xcompiler " .. state.warning_flag,
-    state.include_flag .. " second",
+    state.include_flag .. " " .. state.header_folder,
     state.define_flag,
     state.code_flag,
     state.line_flag,
