@@ -49,7 +49,7 @@ builds_examples() {
 }
 
 @test "the archive of make dist installs, builds read-only examples, and uninstalls" {
-    (cd "$BATS_TEST_TMPDIR/work" && "$SOURCE_DIR/configure" && make dist)
+    (cd "$BATS_TEST_TMPDIR/work" && "$SOURCE_DIR/configure" && make dist-source)
     mkdir source elsewhere
     tar -C source --strip-components=1 -xzf "$BATS_TEST_TMPDIR"/work/cubuild-*.tar.gz
     hand_over
@@ -65,6 +65,21 @@ builds_examples() {
     builds_examples "$prefix/bin/cubuild" source/examples "$home/built"
     as_user make -C elsewhere uninstall DESTDIR="$home/stage"
     assert_equal "$(find stage -type f)" ""
+}
+
+@test "without conda, make dist writes the source archive, the same each time, and says what is left out" {
+    cd "$BATS_TEST_TMPDIR/work"
+    mkdir programs
+    ln -s /usr/bin/* programs
+    rm -f programs/{conda,mamba,micromamba}
+    PATH=$PWD/programs "$SOURCE_DIR/configure"
+    run -0 make -s dist
+    assert_contains "$output" "the wheel and the tarball of the program need conda"
+    mv cubuild-*.tar.gz first
+    (umask 077 && rm -r obj && sleep 1 && make dist)
+    cmp first cubuild-*.tar.gz
+    run -2 make -s dist-binary
+    assert_contains "$output" "need conda"
 }
 
 @test "a clone installs, and builds the examples once it is gone" {

@@ -1,5 +1,5 @@
 # One job for each cell of the matrix "ci" in cubuild.lua.
-# Set the repository variable CUBUILD_TARBALL to the address of a cubuild source archive.
+# Set the repository variable CUBUILD_WHEEL to the address of a manylinux wheel of cubuild.
 name: CI
 
 on: [push, pull_request]
@@ -8,10 +8,7 @@ permissions:
   contents: read
 
 env:
-  CUBUILD_TARBALL: ${{ vars.CUBUILD_TARBALL }}
-  LIBRARIES_TO_INSTALL: >-
-    liblua5.4-dev libuv1-dev libjansson-dev libxxhash-dev libzstd-dev liblz4-dev
-    libcurl4-openssl-dev
+  WHEEL: ${{ vars.CUBUILD_WHEEL }}
 
 jobs:
   list:
@@ -20,19 +17,8 @@ jobs:
       cells: ${{ steps.list.outputs.cells }}
     steps:
       - uses: actions/checkout@v4
-      - name: Build cubuild
-        working-directory: ${{ runner.temp }}
-        run: |
-          sudo apt-get update
-          xargs sudo apt-get install -y <<<"$LIBRARIES_TO_INSTALL"
-          curl -fsSL "$CUBUILD_TARBALL" | tar -xz --strip-components=1
-          ./configure
-          make -j"$(nproc)" cubuild
-          sudo install cubuild /usr/local/bin
-      - uses: actions/upload-artifact@v4
-        with:
-          name: cubuild
-          path: /usr/local/bin/cubuild
+      - name: Install cubuild
+        run: pipx install "${WHEEL:?set the repository variable CUBUILD_WHEEL}"
       - id: list
         name: List the cells, which needs no toolkit
         run: |
@@ -48,17 +34,12 @@ jobs:
       matrix: ${{ fromJSON(needs.list.outputs.cells) }}
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
-        with:
-          name: cubuild
-          path: ${{ runner.temp }}
-      - name: Install cubuild and the toolkit
+      - name: Install cubuild
+        run: pipx install "${WHEEL:?set the repository variable CUBUILD_WHEEL}"
+      - name: Install the toolkit
         env:
           VERSION: ${{ matrix.toolkit }}
         run: |
-          sudo apt-get update
-          xargs sudo apt-get install -y <<<"$LIBRARIES_TO_INSTALL"
-          sudo install "$RUNNER_TEMP/cubuild" /usr/local/bin
           conda create -y -p "$RUNNER_TEMP/cuda" --override-channels -c conda-forge \
             cuda-{nvcc-tools,nvcc-dev_linux-64,cudart-dev_linux-64}="$VERSION"
       - uses: actions/cache@v4
