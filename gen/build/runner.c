@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/units.h"
+#include "build/fixed_names.h"
 #include "build/runner_state.h"
 #include "emit/claim.h"
 #include "os/clock.h"
@@ -64,6 +65,7 @@ static int conclude(Runner *runner, int64_t started) {
     progress_clear(&runner->progress);
     recorder_close(runner->recorder, recorder_ending(signal ? STATUS_CANCELLED : !!runner->failed));
     session_close(runner->session);
+    fixed_folders_close(runner->session->site.paths.fixed);
     VEC_EACH (part, runner->parts)
         journal_close(part->schedule.journal);
     if (cache && cache->write_fault.status)
@@ -158,9 +160,15 @@ int runner_build_all(Arena *arena, Builds builds, const RunOptions *options) {
     if (!runner.progress.total || options->dry_run)
         return STATUS_OK;
 
-    runner.session = session_open(arena, &options->pool, graph->root, options->no_cache, &err);
+    FixedFolders *fixed = fixed_folders_new(arena, &err);
+    if (fixed)
+        runner.session = session_open(arena, &options->pool, graph->root, options->no_cache, &err);
     if (!runner.session)
         return error_report(&err);
+    /* Another machine has none of our descriptors. */
+    runner.session->site.paths.fixed = pool_shared_folder(runner.session->pool) ? NULL : fixed;
+    VEC_EACH (part, runner.parts)
+        fixed_names_give(runner.session->site.paths.fixed, arena, part->graph);
     runner.session->keep_open = options->lock;
     VEC_EACH (part, runner.parts)
         if (part->left)

@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "build/clean.h"
+#include "build/fixed_names.h"
 #include "build/link_list.h"
 #include "build/messages.h"
 #include "build/runner_state.h"
@@ -161,11 +162,12 @@ static void finish_work(Work *work, const JobResult *result) {
 
 static void on_job_done(void *context, const JobResult *result) {
     Work *work = context;
-    if (!result->status) {
-        explain_reuse(work, result);
-        work->runner->reused += result->rung != RUNG_NONE;
+    JobResult real = fixed_names_undo(work->runner->session->site.paths.fixed, work->arena, result);
+    if (!real.status) {
+        explain_reuse(work, &real);
+        work->runner->reused += real.rung != RUNG_NONE;
     }
-    finish_work(work, result);
+    finish_work(work, &real);
 }
 
 static void on_command_done(void *context, const Outcome *outcome) {

@@ -2,6 +2,7 @@
 
 #include "drivers/host/driver.h"
 #include "drivers/nvcc/driver.h"
+#include "drivers/steering.h"
 #include "plan/keys.h"
 
 static const struct {
@@ -46,8 +47,10 @@ const Driver *drivers_for_rule(const Rule *rule) {
 
 void drivers_add_steering(Site *site, const Rule *rule, Digest *digest) {
     size_t row = row_of(rule);
-    if (drivers_for_rule(rule))
+    if (drivers_for_rule(rule)) {
         digest_add_str(digest, RESULT_VERSION);
+        steering_add_variables(digest, FIXED_DIRS_VARIABLE);
+    }
     if (row < COUNT(DRIVERS) && program_of(rule))
         DRIVERS[row].add_steering(site, rule, digest);
 }

@@ -116,3 +116,39 @@ compile_both() {
     CUBUILD_FIXED_DIRS=relative run -2 "$CUBUILD" g++ -c a.cpp
     assert_contains "$output" "CUBUILD_FIXED_DIRS is 'relative'"
 }
+
+@test "the runner gives fixed names too, and its journal, messages and database have the real ones" {
+    local env one=$BATS_TEST_TMPDIR/pip-build-env-k3_x9a0b two=$BATS_TEST_TMPDIR/pip-build-env-77abcdef
+    write cubuild.lua <<<'library { name = "x", sources = { "k.cu", "a.cpp" }, arch = "sm_80",
+        includes = os.getenv("LIB") .. "/first", system_includes = os.getenv("LIB") .. "/include" }'
+    for env in "$one" "$two"; do
+        install_headers "$env" __FILE__
+        mkdir -p "$env/first/lib"
+        LIB=$env "$CUBUILD"
+        grep -qF /pip-build-env/include/lib/lib.h build/obj/x/k.cu.o
+        grep -qF /pip-build-env/include/lib/lib.h build/obj/x/a.cpp.o
+        grep -qF "$env/include" build/compile_commands.json
+    done
+    assert_equal "$(statistic misses) $(statistic rung1)" "2 2"
+    export LIB=$two
+    run -1 grep -raF /proc/self/fd build/.cubuild build/compile_commands.json --include='*.d' --include=journal --include=record
+    assert_equal "$("$CUBUILD")" "cubuild: nothing to do"
+
+    install_headers "$two" '"edited"'
+    "$CUBUILD"
+    assert_equal "$(grep -lF edited build/obj/x/*.o | wc -l)" 2
+    echo '#error shadowed' >"$two/first/lib/lib.h"
+    run -1 "$CUBUILD" -k
+    assert_equal "$(grep -cF "$two/first/lib/lib.h:1:2: error" <<<"$output")" 2
+    assert_lacks "$output" /proc/self/fd
+}
+
+@test "the runner follows a change of CUBUILD_FIXED_DIRS, and spares the project's own folder" {
+    local env=$PWD/venv
+    install_headers "$env" __FILE__
+    write cubuild.lua <<<'library { name = "x", sources = "a.cpp", includes = "venv/include" }'
+    CUBUILD_FIXED_DIRS=$env "$CUBUILD"
+    grep -qF /fixed-dir-1/include/lib/lib.h build/obj/x/a.cpp.o
+    CUBUILD_FIXED_DIRS=$PWD "$CUBUILD"
+    strings build/obj/x/a.cpp.o | grep -Fx venv/include/lib/lib.h
+}

@@ -112,6 +112,7 @@ static Strs own_command(const HostCompile *compile) {
     /* First, so that a seed of the user's wins. */
     if (compile->flags.lto && request->seed)
         VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", request->seed));
+    strs_append(arena, &argv, compiler_name_options(request, compile->compiler));
     strs_append(arena, &argv, compile->args.flags);
     const char *rest[] = {"-o", request->temp_output, "-MD", "-MF", own_depfile(request)};
     strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
