@@ -45,6 +45,18 @@ config = {}
 ---@field version cubuild.Version
 host = {}
 
+---@class cubuild.PythonPackage: cubuild.Dependency
+---@field version cubuild.Version
+
+---@class cubuild.python
+---@field path string The interpreter.
+---@field version cubuild.Version
+---@field headers cubuild.Dependency Python.h, for a library. A python_module has it already.
+---@field pybind11 cubuild.Dependency
+---@field nanobind cubuild.Dependency
+---@field torch cubuild.PythonPackage
+python = {}
+
 ---In a generator's command, its folder.
 out_dir = ""
 

@@ -31,6 +31,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field profile string?
 ---@field toolkit string?
 ---@field cxx string?
+---@field python string?
 ---@field options table<string, string>
 ---@field typed_options table<string, string> those of `options` that were typed this time
 ---@field words string[] the command's own arguments
@@ -66,7 +67,7 @@ local MAX_SUBDIR_DEPTH = 48
 
 ---What a description asks of the machine while it runs.
 ---@class Services
----@field globals table<string, any> `cuda`, `host` and the ready dependencies
+---@field globals table<string, any> `cuda`, `host`, `python` and the ready dependencies
 ---@field calls table<string, fun(checked: table): any> `find`, `config_header`, `generate` and `test`
 ---@field arch fun(scope: Scope): string[]
 ---@field file_of fun(target: Declared): string?
@@ -145,7 +146,7 @@ local function table_calls(self, services)
   function calls.matrix(checked)
     matrix.declare(self.matrices, checked)
   end
-  for _, call in ipairs { "executable", "library", "device_code" } do
+  for _, call in ipairs { "executable", "library", "device_code", "python_module" } do
     calls[call] = function(target)
       targets.declare(self, call, target, self.scope)
       return handle.of(target, { path = services.file_of(target) })

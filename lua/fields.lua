@@ -68,7 +68,7 @@ local target = {
   field("deps", "deps", "What it uses. Their public settings reach it and its dependants."),
   field("private_deps", "deps", "What it uses without passing their public settings on."),
   field("output", "file_name", "The output's name, without folder, lib prefix or extension."),
-  field("install", "boolean", "Whether `cubuild install` installs it."),
+  field("install", "install", "Whether `cubuild install` installs it, or its folder under the prefix."),
   field("default", "boolean", "false: build it only when it is named or needed."),
 }
 
@@ -125,6 +125,11 @@ shape("device_code", "cubuild.Target", "Device code to load at run time, in devi
   field("format", "choice", "The default is fatbin.", { choices = { "ptx", "cubin", "fatbin", "optix-ir" } }),
   field("embed", "symbol", "A C name: dependants get SYMBOL.h, which declares SYMBOL and SYMBOL_size."),
   public,
+}, fields.settings)
+
+shape("python_module", "cubuild.Target", 'A Python extension module, in python/. Its name is as in import.', target, {
+  field("abi3", "python_version", 'Use the stable ABI of this Python and later ones, such as "3.10".'),
+  field("version_script", "path", "The linker script that says which symbols it exports."),
 }, fields.settings)
 
 shape("find", "cubuild.Dependency|false", "Finds an installed library, for deps.", {

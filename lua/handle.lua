@@ -38,11 +38,12 @@ end
 ---The handle that stands for `node` in deps, sources and commands.
 ---@param node Node
 ---@param values table<string, any>? fields beside `name`
+---@param lazy table<string, fun(): any>?
 ---@return table
-function handle.of(node, values)
+function handle.of(node, values, lazy)
   values = values or {}
   values.name = node.name
-  local object = handle.object(("%s '%s'"):format(node.call, node.name), values)
+  local object = handle.object(("%s '%s'"):format(node.call, node.name), values, lazy)
   nodes[object] = node
   return object
 end

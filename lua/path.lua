@@ -64,6 +64,18 @@ function path.under(folder, name)
   return nil
 end
 
+---The way from one absolute folder to another, as in "/../lib". It is "" for the same folder.
+---@param from string
+---@param to string
+---@return string
+function path.way(from, to)
+  local up = ""
+  while from ~= to and not path.under(from, to) do
+    from, up = path.folder(from), up .. "/.."
+  end
+  return from == to and up or up .. "/" .. path.under(from, to)
+end
+
 ---`name` as users know it: relative to `root` where it lies under it.
 ---@param root string
 ---@param name string

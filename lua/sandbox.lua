@@ -21,6 +21,9 @@ local INSTEAD = {
   loadfile = "use subdir",
 }
 
+---Descriptions that are older than these names may use them for globals of their own.
+local YIELDING = list.set { "python", "python_module", "abi3" }
+
 ---@param ... any
 local function print_note(...)
   local words = table.pack(...)
@@ -79,7 +82,9 @@ function sandbox.new(api)
       return known[name]
     end,
     __newindex = function(globals, name, value)
-      if known[name] ~= nil then
+      if YIELDING[name] then
+        known[name] = nil
+      elseif known[name] ~= nil then
         error(("'%s' belongs to cubuild and cannot be set"):format(name), 2)
       elseif is_field(name) then
         error(("'%s' does nothing as a global; put it in a call such as defaults, or make it local"):format(name), 2)

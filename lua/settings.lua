@@ -9,6 +9,7 @@ local settings = {}
 ---@class ArchText
 ---@field text string
 ---@field where Where
+---@field is_forced boolean? it is from a variable, so later layers and CUDAARCHS do not replace it
 
 ---The settings that one place gives: defaults, the environment, a profile, `public`, a target or a
 ---source group. Every path is absolute.
@@ -67,7 +68,9 @@ function settings.merge(layers)
   for _, name in ipairs(appended) do
     merged[name] = {}
   end
+  local forced
   for _, layer in ipairs(layers) do
+    forced = layer.arch and layer.arch.is_forced and layer.arch or forced
     list.extend(merged.c_flags, layer.host_flags)
     list.extend(merged.cxx_flags, layer.host_flags)
     for _, name in ipairs(appended) do
@@ -83,7 +86,7 @@ function settings.merge(layers)
   for _, name in ipairs { "includes", "system_includes", "lib_dirs", "rpath" } do
     merged[name] = list.unique(merged[name])
   end
-  merged.defines = last_definitions(merged.defines)
+  merged.defines, merged.arch = last_definitions(merged.defines), forced or merged.arch
   return merged
 end
 

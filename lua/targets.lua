@@ -25,7 +25,7 @@ local targets = {}
 ---@field sources Entry[]
 ---@field exclude (string|Glob)[]?
 ---@field output string?
----@field install boolean?
+---@field install (boolean|string)? text is a folder under the prefix
 ---@field default boolean?
 ---@field kind string[]? a library's kinds
 ---@field soname string?
@@ -33,6 +33,8 @@ local targets = {}
 ---@field device_link "self"?
 ---@field format string?
 ---@field embed string?
+---@field import_name string? the dotted name of a Python module, which is otherwise a library of kind "module"
+---@field abi3 string?
 
 ---Names that emitted Ninja and Make files need for themselves.
 local RESERVED = { all = true, clean = true }
@@ -59,6 +61,18 @@ local function check_library(target)
   refuse("device_link", target.device_link and (has.interface or has.object), "device_link needs a library file")
 end
 
+---@param target Declared
+local function make_python_module(target)
+  target.call, target.kind, target.import_name = "library", { "module" }, target.output or target.name
+  if (target.import_name .. "."):gsub("[%a_][%w_]*%.", "") ~= "" then
+    fail.at(
+      fail.field(target.where, target.output and "output" or "name"),
+      "Python cannot import a module named '%s'; write identifiers with dots between them, as in \"fast_ops._C\"",
+      target.import_name
+    )
+  end
+end
+
 ---@param description Description
 ---@param call string
 ---@param target Declared the checked fields
@@ -74,6 +88,8 @@ function targets.declare(description, call, target, scope)
   target.sources, target.deps, target.private_deps = target.sources or {}, target.deps or {}, target.private_deps or {}
   if call == "library" then
     check_library(target)
+  elseif call == "python_module" then
+    make_python_module(target)
   end
   description.by_name[target.name] = target
   list.push(description.targets, target)

@@ -201,6 +201,13 @@ single("boolean", "boolean", function(value, at)
   return value
 end)
 
+single("install", "boolean|string", function(value, at)
+  expect(type(value) == "boolean" or type(value) == "string", value, at, "true, false or a folder under the prefix")
+  return (type(value) == "boolean" or value == ".") and value or value and output(value, at)
+end)
+
+single("python_version", "string", matching("^3%.[1-9]%d?$", 'a version of Python in quotes, such as "3.10"'))
+
 single("file_name", "string|integer", function(value, at)
   local name = word(value, at)
   expect(not name:find("/") and name ~= "." and name ~= "..", value, at, "a file name without a folder")
@@ -384,7 +391,7 @@ single("sources", "cubuild.Sources", function(value, at)
 end)
 
 ---Types for which `false` is a value; for the others it means that the field is not given.
-local TAKES_FALSE = { boolean = true, scalar = true, count = true }
+local TAKES_FALSE = { boolean = true, install = true, scalar = true, count = true }
 
 ---@param field Field
 ---@param value any

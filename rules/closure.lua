@@ -94,6 +94,12 @@ closure.companions = closure.among_all(function(node)
   return role == "file" or role == "module" or role == "executable" or role == "generate"
 end)
 
+---What a target loads at run time.
+closure.loaded = closure.among_all(function(node)
+  local role = closure.role(node)
+  return role == "shared" or role == "module" or role == "file"
+end)
+
 local visible = Walk.new(function(node)
   return SEALED[closure.role(node)] and {} or node.deps
 end, function(node)

@@ -17,6 +17,7 @@ local services = require "rules.services"
 local system_includes = require "rules.system_includes"
 local test = require "rules.test"
 local test_script = require "rules.test_script"
+local wheel = require "rules.python.wheel"
 
 local configure = {}
 
@@ -123,6 +124,7 @@ function configure.plan(request)
     test_script.write(context, context.planned_tests)
   end
   install.plan(context)
+  wheel.plan(context)
   local database = context.build_dir .. "/compile_commands.json"
   if native.may_write(database) then
     compile_commands.write(context)

@@ -22,6 +22,7 @@ local variables = require "rules.variables"
 ---@field generators Generator[]
 ---@field generated table<string, Generator> what makes each generated file
 ---@field arch_was_read boolean? the description has looked at config.arch
+---@field uses_python boolean? the description has a Python module, or has named a dependency of `python`
 ---@field description_has_run boolean?
 ---@field tests DeclaredTest[]
 ---@field planned_tests PlannedTest[]
@@ -105,7 +106,7 @@ function Context:arch_list(written)
   if self.request.arch then
     return { text = self.request.arch, where = { file = "--arch" } }
   end
-  return variables.cudaarchs() or written or self:pasted_archs()
+  return written and written.is_forced and written or variables.cudaarchs() or written or self:pasted_archs()
 end
 
 ---The architecture list that the compiler's flags in the environment make.

@@ -131,11 +131,21 @@ local function add_flags(line, layers)
   line.flags = list.join(implied, line.flags)
 end
 
+---@param context Context
+---@return fun(target: Resolved): string
+local function folders_in_build(context)
+  return function(target)
+    return target.call == "executable" and context.build_dir .. "/bin" or path.folder(target.products[1].path)
+  end
+end
+
 ---What linking `target` takes.
 ---@param context Context
 ---@param target Resolved
+---@param folder_of (fun(target: Resolved): string)? where each target will be, if not in the build folder
 ---@return LinkLine
-function link.line(context, target)
+function link.line(context, target, folder_of)
+  folder_of = folder_of or folders_in_build(context)
   local nodes = linked_nodes(target)
   local line = { flags = {}, rpath = {}, inputs = { target.dlink and target.dlink.object } }
   list.extend(line.inputs, objects_of(target, device_link.archived(nodes)))
@@ -146,8 +156,8 @@ function link.line(context, target)
       list.push(line.inputs, node.products[1].link or node.products[1].path)
     end
     if role == "shared" then
-      -- Relative, so that the build folder can move and installing needs no second link.
-      list.push(line.rpath, target.call == "executable" and "$ORIGIN/../lib" or "$ORIGIN")
+      -- Relative, so that the build folder can move and installing seldom needs a second link.
+      list.push(line.rpath, "$ORIGIN" .. path.way(folder_of(target), folder_of(node)))
     end
     uses_cuda, has_rdc = uses_cuda or node.uses_cuda, has_rdc or role == "static" and node.dlink ~= nil
     only_c = only_c and not list.find(node.units or {}, function(unit)
@@ -187,9 +197,9 @@ end
 ---@param context Context
 ---@param target Resolved
 ---@param product Product
-local function add_link(context, target, product)
-  local line = link.line(context, target)
-  product.link_line = line
+---@param line LinkLine
+---@param output string
+local function add_link(context, target, product, line, output)
   local arguments, implicit = list.join({ line.compiler.path }, line.compiler.flags), { line.compiler.path }
   if product.kind ~= "executable" then
     list.push(arguments, "-shared")
@@ -223,8 +233,27 @@ local function add_link(context, target, product)
     inputs = line.inputs,
     implicit = list.unique(list.extend(implicit, found.files)),
     order_only = companions(target),
-    outputs = { product.path },
+    outputs = { output },
   })
+end
+
+---A linked product as it must be in another place. It is linked again if that takes other run paths.
+---@param context Context
+---@param target Resolved
+---@param product Product
+---@param line LinkLine for that place
+---@param place string a name for it
+---@return string file
+function link.moved(context, target, product, line, place)
+  local function run_paths(of)
+    return table.concat(list.join(of.flags, of.rpath), "\0")
+  end
+  if run_paths(line) == run_paths(product.link_line) then
+    return product.path
+  end
+  local output = ("%s/%s/%s"):format(target.object_dir, place, path.base(product.path))
+  add_link(context, target, product, line, output)
+  return output
 end
 
 ---@param context Context
@@ -284,8 +313,12 @@ function link.target(context, target)
     device_link.add(context, target, target.dlink, "object")
   end
   for _, product in ipairs(target.products) do
-    local add = product.kind == "static" and add_archive or add_link
-    add(context, target, product)
+    if product.kind == "static" then
+      add_archive(context, target, product)
+    else
+      product.link_line = link.line(context, target)
+      add_link(context, target, product, product.link_line, product.path)
+    end
     if product.link then
       add_soname_link(context, target, product)
     end

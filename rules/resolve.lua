@@ -2,8 +2,10 @@
 local arch = require "rules.arch"
 local closure = require "rules.closure"
 local fail = require "lua.fail"
+local interpreter = require "rules.python.interpreter"
 local list = require "lua.list"
 local path = require "lua.path"
+local python_usage = require "rules.python.usage"
 local settings = require "lua.settings"
 local sources = require "rules.sources"
 local unity = require "rules.unity"
@@ -53,6 +55,8 @@ function resolve.products(context, target)
     return { { kind = "executable", path = build .. "/bin/" .. name } }
   elseif target.call == "device_code" then
     return { { kind = "device_code", path = ("%s/device/%s.%s"):format(build, name, target.format or "fatbin") } }
+  elseif target.import_name then
+    return { { kind = "module", path = build .. "/python/" .. interpreter.module_file(context, target) } }
   end
   local stem = build .. "/lib/lib" .. name
   return list.map(target.kind, function(kind)
@@ -186,9 +190,11 @@ local function resolve_target(context, target)
   target.object_dir = context.build_dir .. "/obj/" .. target.name
   target.products, target.waits_for, target.units, target.objects = resolve.products(context, target), {}, {}, {}
   target.ambient = context:ambient(target.scope)
-  local own = target.public and { target.public, target } or { target }
-  local layers = list.join(target.ambient, inherit(target), own)
-  local selection = sources.select(context, target, layers)
+  local layers = list.join(target.ambient, inherit(target))
+  local for_python = python_usage.prepare(context, target, layers)
+  local own = list.join({ for_python }, { target.public }, { target })
+  local selection = sources.select(context, target, list.extend(layers, own))
+  layers[#layers + 1] = python_usage.for_cuda(context, target, selection)
   target.provided, target.own_layers = { defines = selection.defines }, list.join(own, selection.groups)
   list.push(layers, target.provided)
   for _, generator in ipairs(selection.generators) do
@@ -206,8 +212,9 @@ local function resolve_target(context, target)
   -- Host code keeps the runtime when the only CUDA sources are left out.
   target.uses_cuda = target.uses_cuda or target.has_cuda or selection.left_out or (target.cudart or "none") ~= "none"
   if not (target.sources[1] or closure.role(target) == "interface" or closure.holders(target)[2]) then
-    local hint = target.call == "library" and '; for headers alone, set kind = "interface"' or ""
-    fail.at(target.where, "%s '%s' has no sources%s", target.call, target.name, hint)
+    local call = target.import_name and "python_module" or target.call
+    local hint = call == "library" and '; for headers alone, set kind = "interface"' or ""
+    fail.at(target.where, "%s '%s' has no sources%s", call, target.name, hint)
   end
 end
 

@@ -6,6 +6,7 @@ local find = require "rules.find"
 local generate = require "rules.generate"
 local handle = require "lua.handle"
 local host = require "rules.host"
+local python_packages = require "rules.python.packages"
 local ready = require "rules.ready"
 local resolve = require "rules.resolve"
 local settings = require "lua.settings"
@@ -56,12 +57,14 @@ function services.new(context)
       host = host_object(context),
       openmp = ready.openmp(context),
       mpi = ready.mpi(context),
+      python = python_packages.object(context),
     },
     arch = function(scope)
       context.arch_was_read = true
       return arch.items(context:asked(settings.merge(context:ambient(scope)).arch))
     end,
     file_of = function(target)
+      context.uses_python = context.uses_python or target.import_name ~= nil
       local product = resolve.products(context, target)[1]
       return product and product.path
     end,

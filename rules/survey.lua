@@ -9,6 +9,7 @@ local survey = {}
 
 ---Every path is relative to the folder.
 ---@class Survey
+---@field files string[] all sources and headers
 ---@field mains string[] the sources that define main
 ---@field others string[]
 ---@field included string[] sources that are only #included
@@ -78,11 +79,15 @@ local function resolve_include(by_base, file, name, is_quoted)
 end
 
 ---@param root string
+---@param is_skipped (fun(root: string, file: string): boolean)?
 ---@return string[] files, table<string, string[]> by_base
-local function files_of(root)
+local function files_of(root, is_skipped)
   local by_base = {}
   local found = list.map(native.glob(root, "**/*", true), function(absolute)
     local file, extension = path.shown(root, absolute), path.extension(absolute)
+    if is_skipped and is_skipped(root, file) then
+      return nil
+    end
     local base = path.base(file)
     by_base[base] = list.push(by_base[base] or {}, file)
     return (sources.LANGUAGES[extension] or sources.HEADERS[extension]) and file
@@ -91,14 +96,15 @@ local function files_of(root)
 end
 
 ---@param root string
+---@param is_skipped (fun(root: string, file: string): boolean)?
 ---@return Survey
-function survey.read(root)
+function survey.read(root, is_skipped)
   local known = setmetatable({}, { __index = OTHER_HEADERS })
   for name, library in pairs(ready.TOOLKIT_LIBRARIES) do
     known[library.header] = OTHER_HEADERS[library.header] or ("cuda." .. name)
   end
   local result = { mains = {}, others = {}, included = {}, as_cuda = {}, rdc = false, lambdas = false }
-  local files, by_base = files_of(root)
+  local files, by_base = files_of(root, is_skipped)
   local deps, folders, included, has_main = {}, {}, {}, {}
   local has_cuda, has_host_main = false, false
   for _, file in ipairs(files) do
@@ -128,7 +134,7 @@ function survey.read(root)
   deps[""] = nil
   -- CUDA sources bring the runtime with them.
   deps["cuda.cudart"] = (has_host_main and #result.mains > 1 or not has_cuda) and deps["cuda.cudart"] or nil
-  result.deps, result.includes = list.keys(deps), list.unique(folders)
+  result.files, result.deps, result.includes = files, list.keys(deps), list.unique(folders)
   return result
 end
 

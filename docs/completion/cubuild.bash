@@ -24,7 +24,7 @@ _cubuild() {
     fi
 
     case $previous:$command:$current in
-    *:launch:* | *:wrap:* | --cxx:* | --junit:* | --html:* | --trace:*)
+    *:launch:* | *:wrap:* | --cxx:* | --python:* | --junit:* | --html:* | --trace:*)
         compopt -o default 2>/dev/null
         ;;
     -C:* | -B:* | --toolkit:* | --prefix:*)

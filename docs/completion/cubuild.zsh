@@ -17,7 +17,7 @@ if [[ $command == (launch|wrap) ]]; then
 fi
 case ${words[CURRENT-1]} in
   -C|-B|--toolkit|--prefix) _files -/; return ;;
-  --cxx|--junit|--html|--trace) _files; return ;;
+  --cxx|--python|--junit|--html|--trace) _files; return ;;
   --under) compadd ncu nsys cuda-gdb compute-sanitizer; return ;;
   --gpu) compadd sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120; return ;;
   --executor) compadd local slurm; return ;;

@@ -25,6 +25,7 @@ static Cell read_cell(Arena *arena, const Options *options, const json_t *json) 
     own->profile = text_of(arena, json, "profile");
     own->toolkit = text_of(arena, json, "toolkit");
     own->cxx = text_of(arena, json, "cxx");
+    own->python = text_of(arena, json, "python");
     own->defines = (Strs){0};
     const json_t *defines = json_object_get(json, "defines");
     for (size_t i = 0; i < json_array_size(defines); i++)

@@ -31,6 +31,8 @@ static const Option OPTIONS[] = {
      "set one of the project's options"},
     {NULL, "--toolkit", "DIR", TEXT, TAKES_TOOLS, FIELD(toolkit), "the CUDA toolkit"},
     {NULL, "--cxx", "PATH", TEXT, TAKES_TOOLS, FIELD(cxx), "the host C++ compiler"},
+    {NULL, "--python", "PATH", TEXT, TAKES_TOOLS, FIELD(python),
+     "the Python to build modules for, or its virtual environment"},
     {NULL, "--fresh", NULL, SWITCH, TAKES_CONFIGURATION, FIELD(fresh),
      "forget what the build folder remembers"},
     {"-j", "--jobs", "N", NUMBER, TAKES_RUNNER, FIELD(pool.jobs),

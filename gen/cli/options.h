@@ -15,7 +15,7 @@ typedef struct {
     const char *root;      /* -C, or the current folder: absolute, with no symbolic link */
     const char *build_dir; /* -B, or "build", taken from the root: absolute, with none either */
 
-    const char *arch, *profile, *toolkit, *cxx;
+    const char *arch, *profile, *toolkit, *cxx, *python;
     Strs defines; /* name=value */
     bool fresh;
 

@@ -6,7 +6,8 @@
 #include "os/glob.h"
 
 #define FORMAT "cubuild settings"
-enum { VERSION = 1 };
+/* Version 1 ends before the interpreter. */
+enum { VERSION = 2 };
 
 const char *settings_path(Arena *arena, const Options *options) {
     return path_join(arena, options->build_dir, STATE_FOLDER "/settings");
@@ -18,6 +19,7 @@ Bytes settings_encode(Arena *arena, const Request *request) {
     for (size_t i = 0; i < COUNT(values); i++)
         put_str(&body, values[i] ? values[i] : "");
     put_strs(&body, request->defines);
+    put_str(&body, request->python ? request->python : "");
     return codec_seal(arena, FORMAT, VERSION, buf_bytes(&body));
 }
 
@@ -29,12 +31,17 @@ static bool load(Arena *arena, const char *path, Request *request, Error *err) {
     if (!file_read(arena, path, &file, err))
         return false;
     Reader reader = codec_open(file, FORMAT, VERSION);
+    bool is_first_version = reader.failed;
+    if (is_first_version)
+        reader = codec_open(file, FORMAT, 1);
     const char **values[] = {&request->arch, &request->profile, &request->toolkit, &request->cxx};
     for (size_t i = 0; i < COUNT(values); i++) {
         const char *value = get_str(&reader);
         *values[i] = *value ? value : NULL;
     }
     request->defines = get_strs(&reader, arena);
+    const char *python = is_first_version ? "" : get_str(&reader);
+    request->python = *python ? python : NULL;
     return !reader.failed || error_set(err, STATUS_USAGE,
                                        "%s is damaged or from another version of cubuild; "
                                        "give the options again, with --fresh",
@@ -77,6 +84,9 @@ bool settings_merge(Arena *arena, const Options *options, Request *request, Erro
         request->toolkit = absolute(arena, options->toolkit);
     if (options->cxx)
         request->cxx = strchr(options->cxx, '/') ? absolute(arena, options->cxx) : options->cxx;
+    if (options->python)
+        request->python =
+            strchr(options->python, '/') ? absolute(arena, options->python) : options->python;
     VEC_EACH (define, options->defines)
         if (!set_define(arena, &request->defines, *define, err))
             return false;

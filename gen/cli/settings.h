@@ -1,5 +1,6 @@
-/* What a build folder remembers of the command line: --arch, --profile, --toolkit, --cxx and -D.
- * Variables of the environment are not remembered; they count each time as they are then. */
+/* What a build folder remembers of the command line: --arch, --profile, --toolkit, --cxx,
+ * --python and -D. Variables of the environment are not remembered; they count each time as they
+ * are then. */
 #ifndef CUBUILD_CLI_SETTINGS_H
 #define CUBUILD_CLI_SETTINGS_H
 

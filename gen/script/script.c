@@ -77,6 +77,7 @@ static void push_request(lua_State *lua, const Request *request) {
     set_text(lua, "profile", request->profile);
     set_text(lua, "toolkit", request->toolkit);
     set_text(lua, "cxx", request->cxx);
+    set_text(lua, "python", request->python);
     set_defines(lua, "options", request->defines);
     set_defines(lua, "typed_options", request->typed_defines);
     set_text(lua, "format", request->format);

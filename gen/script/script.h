@@ -7,7 +7,7 @@
 
 /* What the user asked for: the Request of lua/description.lua. What is not set is NULL. */
 typedef struct {
-    const char *arch, *profile, *toolkit, *cxx;
+    const char *arch, *profile, *toolkit, *cxx, *python;
     Strs defines;       /* name=value; a later one wins */
     Strs typed_defines; /* those of them that must name an option of the project */
     const char *format, *shard;

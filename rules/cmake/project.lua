@@ -199,7 +199,7 @@ function Project:write_install()
   self.text:line("")
   for _, target in ipairs(chosen.targets) do
     for _, product in ipairs(target.products) do
-      local name, folder = self.products[product.path], path.folder(install.destination(self.context, product))
+      local name, folder = self.products[product.path], chosen.destinations[product.path]:match("^(.*)/") or "."
       self.text:call("install", { name and "TARGETS" or "FILES", name or product.path, "DESTINATION", folder })
     end
   end
@@ -223,6 +223,11 @@ end
 ---@return string
 function Project.run(request)
   local context = configure.plan(request)
+  for _, target in ipairs(context.targets) do
+    if target.import_name then
+      fail.at(target.where, "gen cmake cannot write the python_module '%s'; use gen ninja or gen make", target.name)
+    end
+  end
   local self = { context = context, text = Text.new(), products = {}, makers = {}, objects = {} }
   self.passed_on, self.languages = {}, {}
   setmetatable(self, Project)

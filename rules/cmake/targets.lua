@@ -4,6 +4,7 @@ local Text = require "rules.cmake.text"
 local closure = require "rules.closure"
 local compiling = require "rules.cmake.compiling"
 local interface = require "rules.interface"
+local layout = require "rules.install.layout"
 local list = require "lua.list"
 local path = require "lua.path"
 local resolve = require "rules.resolve"
@@ -225,7 +226,10 @@ local function set_linking(project, target, product, draft)
     properties.LINK_DEPENDS = target.version_script
   end
   properties.BUILD_RPATH = rpath[1] and table.concat(list.map(rpath, Text.check), ";")
-  properties.INSTALL_RPATH = target.install and properties.BUILD_RPATH or nil
+  if target.install then
+    local _, installed = usage.link_options(layout.line(project.context, target))
+    properties.INSTALL_RPATH = installed[1] and table.concat(list.map(installed, Text.check), ";")
+  end
   properties.LINKER_LANGUAGE = line.compiler == project.context:host().cxx and "CXX" or "C"
   properties.CUDA_RESOLVE_DEVICE_SYMBOLS = line.cudart and "OFF"
   properties.CUDA_RUNTIME_LIBRARY = line.cudart and "None"

@@ -4,6 +4,8 @@ local fail = require "lua.fail"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
+local pyproject = require "rules.python.pyproject"
+local python_survey = require "rules.python.survey"
 local survey = require "rules.survey"
 
 local command = {}
@@ -28,6 +30,11 @@ int main() {
 local ARCH_NOTE = [[
   -- With no list, the build is for this machine's GPU. To choose:
   -- arch = { "sm_80", "sm_90+ptx" },
+]]
+
+local NO_MODULE_NOTE = [[
+No source here defines a Python module. When one does, declare it with python_module in cubuild.lua,
+and set build-backend = "cubuild.backend" in pyproject.toml to make wheels.
 ]]
 
 ---@param text string
@@ -117,17 +124,47 @@ local function targets_of(found, project)
   return parts
 end
 
+---Programs are left out, since they are no part of a wheel.
+---@param found Survey
+---@param python PythonSurvey
+---@return string[]
+local function modules_of(found, python)
+  local deps = field("deps", list.join({ python.uses[1] and "python." .. python.uses[1] }, found.deps))
+  local unwanted = list.join(found.mains, found.included)
+  local function module(name, body)
+    return "python_module {\n" .. field("name", { quoted(name) }) .. body .. "}\n"
+  end
+  if not python.modules[2] then
+    return { module(python.modules[1].name, source_fields(found, found.others, unwanted) .. deps) }
+  end
+  local own = list.map(python.modules, function(each)
+    return each.source
+  end)
+  local rest = list.filter(found.others, function(file)
+    return not list.has(own, file)
+  end)
+  local parts = list.map(python.modules, function(each)
+    return module(each.name, source_fields(found, { each.source }) .. (rest[1] and field("deps", { "common" }) or deps))
+  end)
+  if rest[1] then
+    local body = field("name", { '"common"' }) .. source_fields(found, rest, list.join(unwanted, own)) .. deps
+    table.insert(parts, 1, "local common = library {\n" .. body .. "}\n")
+  end
+  return parts
+end
+
 ---@param found Survey
 ---@param project string
+---@param python PythonSurvey? of a project with extension modules
 ---@return string
-function command.describe(found, project)
+function command.describe(found, project, python)
   local defaults = ARCH_NOTE
     .. field("std", { quoted("c++17") })
     .. field("includes", list.map(found.includes, quoted))
     .. field("rdc", { found.rdc and "true" or nil })
     .. field("cuda_flags", { found.lambdas and quoted("--extended-lambda") or nil })
   local head = { ("project { name = %s }\n"):format(quoted(project)), "defaults {\n" .. defaults .. "}\n" }
-  return table.concat(list.extend(head, targets_of(found, project)), "\n")
+  return table.concat(list.extend(head, python and modules_of(found, python) or targets_of(found, project)), "\n")
 end
 
 ---@param request Request
@@ -139,13 +176,19 @@ function command.run(request)
   elseif native.kind(file) then
     fail.at(nil, "%s exists already", file)
   end
-  local found, written = survey.read(request.root), description.FILE
+  local is_python, name = python_survey.applies(request.root), description.new(request).project.name
+  local found, written = survey.read(request.root, is_python and python_survey.is_foreign or nil), description.FILE
+  local python = is_python and python_survey.read(request.root, found.files, found.others, name)
+  if python and python.modules[1] then
+    native.write(file, command.describe(found, python.name, python))
+    return pyproject.offer(request.root, python)
+  end
   if not (found.mains[1] or found.others[1] or native.kind(request.root .. "/main.cu")) then
     native.write(request.root .. "/main.cu", FIRST_SOURCE)
     found.mains, written = { "main.cu" }, written .. " and main.cu"
   end
-  native.write(file, command.describe(found, description.new(request).project.name))
-  return ("Wrote %s. Run cubuild to build.\n"):format(written)
+  native.write(file, command.describe(found, name))
+  return ("Wrote %s. Run cubuild to build.\n%s"):format(written, is_python and NO_MODULE_NOTE or "")
 end
 
 return command

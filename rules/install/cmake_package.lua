@@ -68,11 +68,14 @@ local function properties_of(context, installation, export)
   local needs_cxx = product and product.kind == "static" and line.compiler == context:host().cxx
   local standard = settings.std and settings.std:gsub("03$", "98"):match("%d+$")
   local link = installation.device_links[product]
-  local rdc = product and link and joint_link.properties(link, product, PREFIX .. "/lib") or {}
+  local function installed(file)
+    return PREFIX .. "/" .. Text.check(installation.destinations[file] or ("lib/" .. path.base(file)))
+  end
+  local rdc = product and link and joint_link.properties(link, product, installed) or {}
   return {
     CUBUILD_RDC_ARCHIVES = rdc.CUBUILD_RDC_ARCHIVES,
     CUBUILD_RDC_FLAGS = rdc.CUBUILD_RDC_FLAGS,
-    IMPORTED_LOCATION = { product and PREFIX .. "/lib/" .. path.base(product.path) },
+    IMPORTED_LOCATION = { product and installed(product.path) },
     IMPORTED_SONAME = { product and product.kind == "shared" and path.base(product.path) or nil },
     IMPORTED_LINK_INTERFACE_LANGUAGES = { needs_cxx and "CXX" or nil },
     INTERFACE_INCLUDE_DIRECTORIES = list.unique(folders),
@@ -120,7 +123,8 @@ local function config_file(context, installation)
   end
   for _, target in ipairs(installation.targets) do
     if target.call == "executable" then
-      local name, file = namespace .. target.name, PREFIX .. "/bin/" .. path.base(target.products[1].path)
+      local name = namespace .. target.name
+      local file = PREFIX .. "/" .. Text.check(installation.destinations[target.products[1].path])
       text:line("")
       text:call("add_executable", { name, "IMPORTED" })
       text:call("set_target_properties", { name, "PROPERTIES", "IMPORTED_LOCATION", file })

@@ -155,12 +155,12 @@ cmake_language(DEFER CALL _cubuild_joint_links_1 "${CMAKE_CURRENT_SOURCE_DIR}")]
 ---The properties that those functions read from an archive's target.
 ---@param link DeviceLink the archive's own
 ---@param product Product
----@param lib_dir string
+---@param installed fun(archive: string): string where one of the project's archives is
 ---@return table<string, string[]>
-function joint_link.properties(link, product, lib_dir)
+function joint_link.properties(link, product, installed)
   local outside = list.set(link.prebuilt)
   local archives = list.map(list.join({ product.path }, link.inputs), function(file)
-    return outside[file] and Text.check(file) or path.extension(file) == "a" and lib_dir .. "/" .. path.base(file)
+    return outside[file] and Text.check(file) or path.extension(file) == "a" and installed(file)
   end)
   local flags = list.unique(list.map(link.images, function(image)
     return "-gencode=" .. arch.gencode(image)

@@ -39,9 +39,10 @@ local function compile_flags(context, installation, export)
   return list.extend(list.unique(flags), list.map(settings.host_flags, escape))
 end
 
+---@param installation Installation
 ---@param export Export
 ---@return string[]
-local function link_flags(export)
+local function link_flags(installation, export)
   local line, flags = export.line, { "-L${libdir}" }
   for _, library in ipairs(list.join({ export }, export.libraries)) do
     local product = library.product
@@ -49,7 +50,10 @@ local function link_flags(export)
     -- Beside a shared library, -l would never find the archive.
     local is_hidden = product and product.kind == "static" and library.target.products[2]
     if file then
-      list.push(flags, is_hidden and "${libdir}/" .. escape(file) or escape("-l" .. file:match("^lib(.+)%.")))
+      local folder = path.folder("/" .. installation.destinations[product.path])
+      local named = folder == "/lib" and "${libdir}" or "${prefix}" .. escape(folder)
+      flags[#flags + 1] = not list.has(flags, "-L" .. named) and "-L" .. named or nil
+      list.push(flags, is_hidden and named .. "/" .. escape(file) or escape("-l" .. file:match("^lib(.+)%.")))
     end
   end
   local rest = list.join(line.flags)
@@ -79,7 +83,7 @@ function pkg_config.files(context, installation)
       export.name,
       ("The %s library of %s"):format(export.target.name, project.name),
       "Cflags: " .. table.concat(compile_flags(context, installation, export), " "),
-      "Libs: " .. table.concat(link_flags(export), " ")
+      "Libs: " .. table.concat(link_flags(installation, export), " ")
     )
     names[#names + 1] = export.target.install and export.name == export.target.name and export.name or nil
   end

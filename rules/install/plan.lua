@@ -6,6 +6,8 @@ local device_link = require "rules.device_link"
 local fail = require "lua.fail"
 local host = require "rules.host"
 local interface = require "rules.interface"
+local layout = require "rules.install.layout"
+local link = require "rules.link"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
@@ -34,17 +36,8 @@ local FORMAT = "cubuild install list 1"
 ---@field exports Export[]
 ---@field header_folders string[] whose headers go to include/
 ---@field is_header_folder table<string, true>
+---@field destinations table<string, string> for each product's file, its path under the prefix
 ---@field device_links table<Product, DeviceLink> the one that each rdc archive is given
-
----@param context Context
----@param product Product
----@return string path under the prefix
-function install.destination(context, product)
-  local folder = product.kind == "executable" and "bin"
-    or product.kind == "device_code" and "share/" .. context.description.project.name
-    or "lib"
-  return folder .. "/" .. path.base(product.path)
-end
 
 ---In any other folder, only files with a header's extension are headers.
 ---@param folder string
@@ -70,12 +63,6 @@ local function exports_of(context, target)
   return exports
 end
 
----What a target loads at run time.
-local loaded_by = closure.among_all(function(node)
-  local role = closure.role(node)
-  return role == "shared" or role == "module" or role == "file"
-end)
-
 ---@param context Context
 ---@return Installation
 function install.choose(context)
@@ -88,7 +75,7 @@ function install.choose(context)
   end
   -- Dependants come first here, so each target is marked before it is looked at.
   for _, target in ipairs(list.reversed(context.targets)) do
-    for _, node in ipairs(wanted[target] and loaded_by(target) or {}) do
+    for _, node in ipairs(wanted[target] and closure.loaded(target) or {}) do
       wanted[node] = true
     end
     for _, export in ipairs(wanted[target] and list.reversed(exports_of(context, target)) or {}) do
@@ -119,12 +106,19 @@ function install.choose(context)
   local targets = list.filter(context.targets, function(target)
     return wanted[target]
   end)
+  local destinations = {}
+  for _, target in ipairs(targets) do
+    for _, product in ipairs(target.products) do
+      destinations[product.path] = path.resolve(layout.folder(context, target), path.base(product.path)):sub(2)
+    end
+  end
   folders = list.unique(folders)
   return {
     targets = targets,
     exports = exports,
     header_folders = folders,
     is_header_folder = list.set(folders),
+    destinations = destinations,
     device_links = {},
   }
 end
@@ -163,12 +157,12 @@ local function linkable_archive(context, installation, target, product)
   if target.device_link or not interface.holds_rdc(target) then
     return product.path
   end
-  local link = target.dlink
-  if not link then
-    link = assert(device_link.plan(context, target))
-    device_link.add(context, target, link, "object")
+  local dlink = target.dlink
+  if not dlink then
+    dlink = assert(device_link.plan(context, target))
+    device_link.add(context, target, dlink, "object")
   end
-  installation.device_links[product] = link
+  installation.device_links[product] = dlink
   local ar, objects = host.ar(context:host()), {}
   for _, holder in ipairs(closure.holders(target)) do
     list.extend(objects, holder.objects)
@@ -179,7 +173,7 @@ local function linkable_archive(context, installation, target, product)
     verb = "AR",
     owner = target.name,
     arguments = list.join({ ar.path }, ar.flags, { "qcsD", native.OUTPUT, native.INPUTS }),
-    inputs = list.push(objects, hidden_from_nvlink(context, target, link.object)),
+    inputs = list.push(objects, hidden_from_nvlink(context, target, dlink.object)),
     outputs = { archive },
   })
   return archive
@@ -192,12 +186,16 @@ function install.plan(context)
   local fields = { FORMAT, table.concat(list.keys(sources.HEADERS), " ") }
   for _, target in ipairs(chosen.targets) do
     for _, product in ipairs(target.products) do
-      local file = product.kind == "static" and linkable_archive(context, chosen, target, product) or product.path
+      local file = product.kind == "static" and linkable_archive(context, chosen, target, product)
+        or product.link_line and link.moved(context, target, product, layout.line(context, target), "installed")
+        or product.path
+      local destination = chosen.destinations[product.path]
       local is_data = product.kind == "static" or product.kind == "device_code"
       list.push(built, file)
-      list.push(fields, is_data and "file" or "program", file, install.destination(context, product))
+      list.push(fields, is_data and "file" or "program", file, destination)
       if product.link then
-        list.push(fields, "link", path.base(product.path), "lib/" .. path.base(product.link))
+        local name = path.resolve(layout.folder(context, target), path.base(product.link)):sub(2)
+        list.push(fields, "link", path.base(product.path), name)
       end
     end
     for _, node in ipairs(closure.visible(target)) do

@@ -33,6 +33,7 @@ function command.run(request)
       profile = own.profile or request.profile,
       toolkit = own.toolkit and path.resolve(dir, own.toolkit) or request.toolkit,
       cxx = own.cxx and own.cxx:find("/") and path.resolve(dir, own.cxx) or own.cxx or request.cxx,
+      python = request.python,
       defines = defines_of(context, own.options or {}),
     }
     local wanted = own.toolkit and version.parse(own.toolkit)

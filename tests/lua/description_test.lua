@@ -41,6 +41,16 @@ tap.case("defines are a list, a sorted table, or both", function()
   })
 end)
 
+tap.case("a description may keep the newer names for globals of its own", function()
+  local state = describe [[
+    python, abi3 = "python3", true
+    function python_module(name) library { name = name, output = abi3 and python } end
+    python_module "x"
+    python_module = nil
+    assert(python_module == nil)]]
+  tap.equal({ state.by_name.x.output, state.by_name.x.kind }, { "python3", { "static" } })
+end)
+
 tap.case("numbers are architectures and standards", function()
   local read = target "arch = { 8.6, 9.0, 75 }, std = 17, c_std = 11"
   tap.equal({ read.arch.text, read.std, read.c_std }, { "8.6 9.0 75", "c++17", "c11" })

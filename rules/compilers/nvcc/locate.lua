@@ -1,5 +1,6 @@
 -- Looks for nvcc on this machine.
 local fail = require "lua.fail"
+local interpreter = require "rules.python.interpreter"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
@@ -26,10 +27,24 @@ local function real_nvcc(name, root)
   return not is_launcher and real or nil
 end
 
+---The newest nvcc of NVIDIA's wheels, in the first of Python's folders that has one.
+---@param context Context
+---@return string?
+local function from_wheels(context)
+  for _, folder in ipairs(interpreter.ask(context).folders) do
+    local found = list.reversed(native.glob(folder .. "/nvidia", "cu*/bin/nvcc"))[1]
+    if found then
+      return real_nvcc(found, context.root)
+    end
+  end
+  return nil
+end
+
 ---The nvcc that a build uses.
----@param request Request
+---@param context Context
 ---@return string
-function locate.nvcc(request)
+function locate.nvcc(context)
+  local request = context.request
   local function in_folder(folder)
     return real_nvcc(folder .. "/bin/nvcc", request.root)
   end
@@ -54,6 +69,10 @@ function locate.nvcc(request)
       return found
     end
   end
+  local in_python = interpreter.leads(context) and from_wheels(context)
+  if in_python then
+    return in_python
+  end
   local folders = list.map(list.matches(native.getenv("PATH") or "", "[^:]+"), function(folder)
     return path.is_absolute(folder) and folder
   end)
@@ -66,11 +85,15 @@ function locate.nvcc(request)
       return found
     end
   end
-  return fail.at(
-    nil,
-    "there is no CUDA toolkit: nvcc is neither on PATH nor in %s; name one with --toolkit DIR or CUDA_HOME",
-    table.concat(USUAL_ROOTS, " or ")
-  )
+  -- Any other project may well have no Python.
+  local has_python, last = pcall(from_wheels, context)
+  return has_python and last
+    or fail.at(
+      nil,
+      "there is no CUDA toolkit: nvcc is neither on PATH nor in %s; name one with --toolkit DIR or CUDA_HOME%s",
+      table.concat(USUAL_ROOTS, " or "),
+      has_python and ", or add cuda-toolkit[nvcc,cccl,cudart] to Python's environment" or ""
+    )
 end
 
 ---@param nvcc string

@@ -169,7 +169,7 @@ end
 ---@return NvccToolkit
 local function examine(context, flags)
   local self = { host = context:host().for_cuda, flags = flags }
-  self.compiler, self.ccbin = locate.nvcc(context.request), environment.ccbin(context, self.host)
+  self.compiler, self.ccbin = locate.nvcc(context), environment.ccbin(context, self.host)
   local folders
   function self.searched()
     folders = folders or searched(self, nvcc_toolkit.dry_run(self, {}) or "")
