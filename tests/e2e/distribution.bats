@@ -37,6 +37,8 @@ builds_examples() {
     as_user nvcc --version >/dev/null || skip "needs a toolkit that every user can read"
     [[ -n ${ALL_EXAMPLES:-} ]] || examples=("$2/generated_kernels/") options=(--arch sm_80)
     for example in "${examples[@]}"; do
+        # python_torch.bats installs that one.
+        [[ ! -e $example/pyproject.toml ]] || continue
         name=$(basename "$example")
         build=${3:+$3/$name}
         as_user "$1" -C "$example" ${build:+-B "$build"} "${options[@]}"
