@@ -52,7 +52,7 @@ local function find(context)
     local folder = path.resolve(root, typed)
     return native.kind(folder) == "folder" and programs.find(folder .. "/bin/python", root)
       or programs.find(typed, root)
-      or fail.at(nil, "--python %s: there is no such program or virtual environment", typed)
+      or fail.at(nil, "--python %s: there is no such program or environment; name another, or use --fresh", typed)
   end
   local active = native.getenv("VIRTUAL_ENV")
   if active then

@@ -159,19 +159,21 @@ EOF
     write src/fast_ops/later.py <<<'from . import answer'
     assert_equal "$(answer_of "$python" fast_ops.later)" 5
 
-    uv_install -e . --reinstall -C define.answer=5 -C editable.rebuild=true
+    uv_install -e . --reinstall -C define.answer=5 -C editable.rebuild=true -C build-dir=shared
     grep -Fx 'Requires-Dist: cubuild' "$SITE/fast_ops-1.0.dist-info/METADATA"
     "$TOOLS/bin/uv" pip uninstall --no-config --python "$python" cubuild
     run -1 answer_of "$python" fast_ops
     assert_contains "$output" 'editable.rebuild needs cubuild'
     uv_install cubuild
     edit module.c 's/ANSWER + 1/ANSWER + 2/'
+    "$CUBUILD" -B shared --fresh --profile debug
     for number in 1 2 3 4; do
         answer_of "$python" fast_ops >"$OUT/$number" &
         pids+=($!)
     done
     wait "${pids[@]}"
     assert_equal "$(cat "$OUT"/* | paste -sd ' ')" '7 7 7 7'
+    assert_lacks "$(readelf -S "$SITE"/fast_ops/_C.*.so)" .debug_info
     edit module.c 's/ANSWER + 2/no_such_name/'
     run -1 answer_of "$python" fast_ops
     assert_contains "$output" 'ImportError: cubuild: the build of'

@@ -42,10 +42,12 @@ def folder_name(settings: Settings) -> str:
 def files(project: Project, settings: Settings, build_dir: Path, built: list[Built]) -> Files:
     contents.check_packages(project, built)
     made: Files = {file["destination"]: Path(file["source"]) for file in built}
+    # Other builds may leave their options in a folder that the user has named.
+    fresh = ["--fresh"] if settings.build_dir else []
     rebuild: Rebuild = {
         "root": str(project.root),
         "build_dir": str(build_dir),
-        "options": settings.configuring + settings.running,
+        "options": fresh + settings.configuring + settings.running,
         "variables": {name: os.environ[name] for name in VARIABLES if name in os.environ},
         "destinations": sorted(made),
     }
