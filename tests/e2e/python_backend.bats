@@ -125,7 +125,9 @@ EOF
     echo 'Fäst' | tee README.md LICENSE secret.log src/fast_ops/{made.log,'da ta,.txt'} | write notes/todo
     echo '*.log' >.gitignore
     git init -q
-    git add module.c
+    git add module.c .gitignore
+    touch .pypirc src/fast_ops/.env
+    ln -s "$TOOLS/pyvenv.cfg" outside
     git init -q vendor
     touch vendor/header.h
     hook build_wheel define.answer=3
@@ -138,7 +140,10 @@ EOF
     chmod g+w module.c
     hook build_sdist
     cmp {"$OUT",dist}/fast_ops-2.0rc1.tar.gz
-    rm -rf .git secret.log
+    echo damaged >.git/index
+    run -1 hook build_sdist
+    assert_contains "$output" 'git cannot list'
+    rm -rf .git secret.log outside
     SOURCE_DATE_EPOCH=1700000000 hook build_sdist
     assert_equal "$(tar -tf "$OUT"/*.tar.gz | cut -d/ -f2- | paste -sd ' ')" "$files"
     assert_contains "$(TZ=UTC tar -tvf "$OUT"/*.tar.gz)" 2023-11-14

@@ -30,8 +30,9 @@ def of_wheel(project: Project, built: list[Built]) -> Files:
     files: Files = {}
     for package in project.packages.values():
         own = [file for file in listed if file.is_relative_to(package)]
-        if not own and project.chose_packages:
-            raise wrong("tool.cubuild.packages", f"names '{package}', where git ignores every file")
+        if not own and (project.chose_packages or any((project.root / package).glob("*.py"))):
+            problem = f"has '{package}', where no file is a source; track or include its files"
+            raise wrong("tool.cubuild.packages", problem)
         for file in own:
             name = file.relative_to(package.parent)
             # Python might prefer a module that an earlier tool has left among the sources.

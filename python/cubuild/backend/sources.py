@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pyproject_metadata import License
 
-from cubuild.backend.errors import warn
+from cubuild.backend.errors import BuildError, warn
 from cubuild.backend.project import Project, wrong
 
 LITTER = ("__pycache__", "*.pyc", "*.egg-info", ".git", ".hg", ".svn", ".DS_Store")
@@ -24,6 +24,11 @@ def _is_generated(root: Path, folder: Path) -> bool:
     if not (root / folder).is_dir():
         return False
     return str(folder) in OUTPUT_FOLDERS or any((root / folder / mark).exists() for mark in MARKS)
+
+
+def _is_hidden(path: Path) -> bool:
+    """Such files are settings of this checkout, and may be secrets."""
+    return any(part.startswith(".") for part in path.parts)
 
 
 def _walk(root: Path, path: Path) -> Iterator[Path]:
@@ -44,32 +49,44 @@ def _ask_git(folder: Path, *options: str) -> set[Path]:
     return {Path(os.fsdecode(name)) for name in listing.split(b"\0") if name}
 
 
+def _is_wanted_untracked(root: Path, path: Path) -> bool:
+    above = [path, *path.parents][:-1]
+    if _is_hidden(path) or any(_is_litter(p) or _is_generated(root, p) for p in above):
+        return False
+    if not Path(os.path.realpath(root / path)).is_relative_to(root.resolve()):
+        warn(f"{path} is left out: it links to outside the project, and git does not track it")
+        return False
+    return True
+
+
 def _in_git(root: Path, folder: Path) -> Iterator[Path]:
     tracked = _ask_git(root / folder, "--cached")
     for name in tracked | _ask_git(root / folder, "--others", "--exclude-standard"):
         path = folder / name
-        above = [path, *path.parents][:-1]
-        if name not in tracked and any(_is_litter(p) or _is_generated(root, p) for p in above):
+        if name not in tracked and not _is_wanted_untracked(root, path):
             continue
         is_submodule = (root / path / ".git").exists() and not (root / path).is_symlink()
         yield from _in_git(root, path) if is_submodule else _walk(root, path)
 
 
-def _listed(root: Path) -> set[Path]:
+def _listed(root: Path, must_ignore: bool) -> set[Path]:
+    # An sdist may have been unpacked in some other project's checkout.
+    is_sdist = (root / "PKG-INFO").exists() and not (root / ".git").exists()
     try:
-        # An sdist may have been unpacked in some other project's checkout.
-        if not (root / "PKG-INFO").exists() or (root / ".git").exists():
+        if not is_sdist:
             files = set(_in_git(root, Path()))
             if Path("pyproject.toml") in files:
                 return files
     except (OSError, subprocess.CalledProcessError) as error:
         if (root / ".git").exists():
             reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
+            if must_ignore:
+                problem = "an sdist would hold ignored files, since git cannot list the others"
+                raise BuildError(f"{problem}: {reason}") from None
             warn(f".gitignore does not apply, since git cannot list the files: {reason}")
-    # Hidden files at the top are settings of this checkout, and may be secrets.
     shown = [Path(entry.name) for entry in root.iterdir() if not entry.name.startswith(".")]
     kept = [path for path in shown if not (_is_litter(path) or _is_generated(root, path))]
-    return {file for path in kept for file in _walk(root, path)}
+    return {file for path in kept for file in _walk(root, path) if is_sdist or not _is_hidden(file)}
 
 
 def _matching(project: Project, key: str, pattern: Path) -> set[Path]:
@@ -81,8 +98,9 @@ def _matching(project: Project, key: str, pattern: Path) -> set[Path]:
     return {file for match in found for file in _walk(root, match)}
 
 
-def of(project: Project) -> set[Path]:
-    files = _listed(project.root)
+def of(project: Project, must_ignore: bool = False) -> set[Path]:
+    """With `must_ignore`, a checkout that git cannot read is an error."""
+    files = _listed(project.root, must_ignore)
     for pattern in project.include:
         matches = _matching(project, "include", pattern)
         if not matches:
@@ -105,7 +123,7 @@ def for_sdist(project: Project, output: Path) -> set[Path]:
     }
     files = {
         file
-        for file in of(project)
+        for file in of(project, must_ignore=True)
         if not (
             file.name.endswith((".tar.gz", ".whl")) and (root / file).parent == output.resolve()
         )
