@@ -10,6 +10,8 @@ local version = require "lua.version"
 
 local usage = {}
 
+local LINKED = list.set { "static", "shared", "object" }
+
 ---@param nodes Node[]
 ---@return table<string, true> names of the ready dependencies among them
 local function ready_among(nodes)
@@ -32,6 +34,40 @@ local function built_for_torch(context)
   end)
 end
 
+---For each target that an abi3 module is or links, the oldest ABI that it must keep to.
+---@param context Context
+---@return table<Node, Declared> modules that ask for it
+local function stable_abi_askers(context)
+  return context:once("stable ABI", function()
+    local askers = {}
+    for _, module in ipairs(context.description.targets) do
+      for _, node in ipairs(module.abi3 and list.join({ module }, closure.all(module)) or {}) do
+        local is_part = node == module or LINKED[closure.role(node)]
+        if is_part and not (askers[node] and version.parse(askers[node].abi3) < version.parse(module.abi3)) then
+          askers[node] = module
+        end
+      end
+    end
+    return askers
+  end)
+end
+
+---@param nodes Node[]
+---@return boolean
+local function has_pythons_api(nodes)
+  local ready = ready_among(nodes)
+  return ready["python.headers"] or ready["python.pybind11"] or ready["python.nanobind"] or false
+end
+
+---Which Pythons a target's file works with.
+---@param context Context
+---@param target Resolved
+---@return string? abi the oldest version of the stable ABI, "exact" for this Python alone, or nil for any
+function usage.abi(context, target)
+  local asker = stable_abi_askers(context)[target]
+  return (target.import_name or has_pythons_api(closure.inside(target))) and (asker and asker.abi3 or "exact") or nil
+end
+
 ---@param standard string such as "gnu++2a"
 ---@return integer
 local function year_of(standard)
@@ -40,7 +76,7 @@ local function year_of(standard)
 end
 
 ---@param context Context
----@param target Resolved
+---@param target Declared
 ---@param linked table<string, true>
 ---@return string define
 local function limited_api(context, target, linked)
@@ -75,6 +111,19 @@ local function nanobind_library(context, target)
   }
 end
 
+---nanobind's types differ with the ABI, so a module and its libraries must agree on that.
+---@param context Context
+---@param target Resolved
+local function check_nanobind_parts(context, target)
+  for _, node in ipairs(closure.inside(target)) do
+    local asker = LINKED[closure.role(node)] and stable_abi_askers(context)[node]
+    if asker and asker.abi3 ~= target.abi3 and ready_among(closure.visible(node))["python.nanobind"] then
+      local problem = "'%s' and '%s' share '%s', which uses nanobind, so they need the same abi3"
+      fail.at(target.where, problem, target.name, asker.name, node.name)
+    end
+  end
+end
+
 ---@param context Context
 ---@param target Resolved
 ---@return Layer
@@ -86,6 +135,7 @@ local function module_layer(context, target)
     layer.host_flags = { "-fvisibility=hidden" }
   end
   if linked["python.nanobind"] then
+    check_nanobind_parts(context, target)
     list.push(target.sources, nanobind_library(context, target))
     layer.link_flags = { "-Wl,--gc-sections" }
   end
@@ -112,6 +162,10 @@ function usage.prepare(context, target, inherited)
   local needed = seen["python.torch"] and torch.ask(context).std
     or (seen["python.nanobind"] or seen["python.pybind11"]) and "c++17"
   local given = settings.merge(inherited).std
+  local asker = not target.import_name and stable_abi_askers(context)[target]
+  if asker and (seen["python.torch"] or has_pythons_api(closure.visible(target))) then
+    layer.defines = { limited_api(context, asker, seen) }
+  end
   layer.std = needed and (not given or year_of(given) < year_of(needed)) and needed or nil
   return layer
 end

@@ -7,6 +7,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local run_paths = require "rules.python.run_paths"
+local usage = require "rules.python.usage"
 
 local wheel = {}
 
@@ -69,7 +70,8 @@ function wheel.plan(context)
       owners[destination] = target.name
       if product.kind ~= "static" or type(target.install) == "string" then
         list.push(built, file)
-        list.push(files, { source = file, destination = destination, module = target.import_name, abi3 = target.abi3 })
+        local abi = usage.abi(context, target)
+        list.push(files, { source = file, destination = destination, module = target.import_name, abi = abi })
       end
     end
   end

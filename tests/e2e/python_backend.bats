@@ -107,6 +107,20 @@ EOF
     run -1 grep left_out fast_ops-1.0.dist-info/RECORD
 }
 
+@test "libraries that use Python's API keep to the wheel's tag" {
+    write cubuild.lua <<'EOF'
+local helper = library { name = "helper", sources = "helper.c", deps = python.headers }
+python_module { name = "fast_ops._C", sources = "module.c", deps = helper, abi3 = "3.9" }
+EOF
+    printf '%s\n' '#if Py_LIMITED_API != 0x03090000' '#error' '#endif' >helper.c
+    c_module _C 1 >module.c
+    hook build_wheel
+    rm "$OUT"/*-cp39-abi3-*.whl
+    echo 'library { name = "plug", kind = "module", sources = "module.c", deps = python.headers, install = "fast_ops" }' >>cubuild.lua
+    hook build_wheel
+    rm "$OUT"/*-cp3*-cp3*.whl
+}
+
 @test "an sdist follows .gitignore, works without git, and gives the checkout's wheel" {
     sed -i 's/^version = .*/dynamic = ["version"]/' pyproject.toml
     cat >>pyproject.toml <<'EOF'

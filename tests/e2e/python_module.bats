@@ -88,6 +88,11 @@ EOF
     write "$SITE/nanobind/__init__.py" </dev/null
     refuses "name = 'm', abi3 = '3.8', deps = python.pybind11" 'pybind11 cannot use the stable ABI'
     refuses "name = 'm', abi3 = '3.8', deps = python.nanobind" 'nanobind needs "3.12" or later'
+    describe m.cpp <<'EOF'
+local part = library { name = "part", sources = "m.cpp", private_deps = python.pybind11 }
+python_module { name = "m", sources = "m.cpp", deps = part, abi3 = "3.8" }
+EOF
+    refused 'pybind11 cannot use the stable ABI'
 }
 
 @test "PyTorch's flags, standard and libraries come from its files, and its variable chooses architectures" {

@@ -52,11 +52,11 @@ def build(project: Project, settings: Settings, build_dir: Path) -> Iterator[lis
 def tag(built: list[Built]) -> tags.Tag:
     # Only auditwheel can vouch for a manylinux tag.
     platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-    levels = [file.get("abi3") for file in built if "module" in file]
+    levels = [file["abi"] for file in built if "abi" in file]
     if not levels:
         return tags.Tag("py3", "none", platform)
-    if all(levels):
-        newest = max(Version(level) for level in levels if level)
+    if "exact" not in levels:
+        newest = max(Version(level) for level in levels)
         return tags.Tag(f"cp{newest.major}{newest.minor}", "abi3", platform)
     own = next(iter(tags.sys_tags()))
     return tags.Tag(own.interpreter, own.abi, platform)

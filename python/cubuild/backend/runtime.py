@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
     class Built(Placed, total=False):
         module: str
-        abi3: str
+        abi: str
+        """The oldest version of the stable ABI, or "exact", in a file that uses Python's API."""
 
     class Rebuild(TypedDict):
         root: str
