@@ -64,6 +64,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field matrices table<string, Matrix>
 ---@field scope Scope the file being run
 ---@field texts table<string, string> each file's text, by its chunk name
+---@field variables table<string, true> those of the environment that it has read
 
 ---What a description asks of the machine while it runs.
 ---@class Services
@@ -77,7 +78,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@return Description
 function description.new(request)
   local name = path.base(request.root):gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_"):gsub("^$", "project")
-  local state = { request = request, project = { name = name }, texts = {}, matrices = {} }
+  local state = { request = request, project = { name = name }, texts = {}, matrices = {}, variables = {} }
   state.options, state.profiles, state.targets, state.by_name = {}, {}, {}, {}
   return state
 end
@@ -177,7 +178,7 @@ local function run_file(self, api, dir, where)
     fail.at({ file = name:sub(2), line = 1 }, "the file starts with an escape character, so it is not Lua text")
   end
   self.texts[name] = text:gsub("\r\n?", "\n")
-  local chunk, problem = load(text, name, "t", sandbox.new(api))
+  local chunk, problem = load(text, name, "t", sandbox.new(api, self.variables))
   if not chunk then
     local is_too_deep = tostring(problem):find("^C stack overflow")
     error(is_too_deep and name:sub(2) .. ": the text nests too deep for Lua" or problem, 0)

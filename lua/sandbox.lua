@@ -58,9 +58,17 @@ end
 
 ---The environment of one file. Globals that the file sets are its own.
 ---@param api table<string, any>
+---@param variables table<string, true> gets the names that os.getenv is asked for
 ---@return table
-function sandbox.new(api)
-  local known = { print = print_note, os = handle.object("os", { getenv = native.getenv }) }
+function sandbox.new(api, variables)
+  local getenv = native.keep_caller(function(name)
+    if type(name) ~= "string" and type(name) ~= "number" then
+      error(("bad argument #1 to 'getenv' (string expected, got %s)"):format(type(name)), 2)
+    end
+    variables[tostring(name)] = true
+    return native.getenv(name)
+  end)
+  local known = { print = print_note, os = handle.object("os", { getenv = getenv }) }
   known.setmetatable = native.keep_caller(set_metatable)
   for _, name in ipairs(STANDARD) do
     known[name] = _G[name]

@@ -76,7 +76,8 @@ function wheel.plan(context)
     end
   end
   native.target(TARGET, false, built)
-  native.write(context.build_dir .. "/.cubuild/wheel", native.json { format = FORMAT, files = files })
+  local listing = { format = FORMAT, files = files, variables = list.keys(context.description.variables) }
+  native.write(context.build_dir .. "/.cubuild/wheel", native.json(listing))
 end
 
 return wheel

@@ -178,7 +178,8 @@ EOF
     write src/fast_ops/later.py <<<'from . import answer'
     assert_equal "$(answer_of "$python" fast_ops.later)" 5
 
-    uv_install -e . --reinstall -C define.answer=5 -C editable.rebuild=true -C build-dir=shared
+    sed -i 's/ANSWER = answer/ANSWER = answer + (os.getenv("MORE") or 0)/' cubuild.lua
+    MORE=3 uv_install -e . --reinstall -C define.answer=2 -C editable.rebuild=true -C build-dir=shared
     grep -Fx 'Requires-Dist: cubuild' "$SITE/fast_ops-1.0.dist-info/METADATA"
     "$TOOLS/bin/uv" pip uninstall --no-config --python "$python" cubuild
     run -1 answer_of "$python" fast_ops

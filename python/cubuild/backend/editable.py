@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
-from cubuild.backend import contents, runtime
+from cubuild.backend import contents, native, runtime
 from cubuild.backend.archives import Files
 from cubuild.backend.project import Project
 from cubuild.backend.settings import Settings
@@ -17,11 +17,11 @@ from cubuild.backend.settings import Settings
 if TYPE_CHECKING:
     from cubuild.backend.runtime import Built, Rebuild
 
-# A rebuild keeps these, unless the process that imports has values of its own.
+# A rebuild keeps these and the description's, unless the process that imports has its own values.
 VARIABLES = (
     *("TORCH_CUDA_ARCH_LIST", "CUDAARCHS", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CUDAHOSTCXX"),
     *("CC", "CXX", "CUDAFLAGS", "CFLAGS", "CXXFLAGS", "LDFLAGS"),
-    *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+    *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CUDAToolkit_ROOT", "AR"),
 )
 
 
@@ -44,11 +44,12 @@ def files(project: Project, settings: Settings, build_dir: Path, built: list[Bui
     made: Files = {file["destination"]: Path(file["source"]) for file in built}
     # Other builds may leave their options in a folder that the user has named.
     fresh = ["--fresh"] if settings.build_dir else []
+    kept = (*VARIABLES, *native.variables_read(build_dir))
     rebuild: Rebuild = {
         "root": str(project.root),
         "build_dir": str(build_dir),
         "options": fresh + settings.configuring + settings.running,
-        "variables": {name: os.environ[name] for name in VARIABLES if name in os.environ},
+        "variables": {name: os.environ[name] for name in kept if name in os.environ},
         "destinations": sorted(made),
     }
     folders: dict[str, str | None] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -47,6 +48,11 @@ def build(project: Project, settings: Settings, build_dir: Path) -> Iterator[lis
                 'and no target with install = "FOLDER"'
             )
         yield built
+
+
+def variables_read(build_dir: Path) -> list[str]:
+    """The names that the description gave to os.getenv in the last build."""
+    return list(json.loads((build_dir / runtime.LIST).read_bytes())["variables"])
 
 
 def tag(built: list[Built]) -> tags.Tag:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
         destinations: list[str]
 
 
-LIST_FORMAT = 1
+LIST, LIST_FORMAT = ".cubuild/wheel", 1
 # Set for the build, whose generators may import the package that is being built.
 BUILDING = "CUBUILD_BUILDING_WHEEL"
 
@@ -81,7 +81,7 @@ def build(
     if run.returncode:
         said = ":\n" + run.stdout.decode(errors="replace") if quiet else "; its messages are above"
         raise FailedError(f"the build of {root} failed{said}")
-    listing = json.loads((build_dir / ".cubuild/wheel").read_bytes())
+    listing = json.loads((build_dir / LIST).read_bytes())
     if listing["format"] != LIST_FORMAT:
         raise FailedError(f"another version of cubuild has installed {root}; install it again")
     files: list[Built] = listing["files"]
