@@ -5,6 +5,12 @@ local path = require "lua.path"
 
 local pyproject = {}
 
+local FOR_UV = [=[
+[tool.uv]
+# Without this, uv run and uv sync keep the old module after a source has changed.
+reinstall-package = ["%s"]
+]=]
+
 ---@param found PythonSurvey
 ---@return string
 local function quoted_uses(found)
@@ -19,15 +25,15 @@ end
 local function tables_of(found)
   local system = '[build-system]\nrequires = ["cubuild"%s]\nbuild-backend = "cubuild.backend"\n'
   local parts = { system:format(quoted_uses(found)) }
+  local name = found.name:gsub("%+", "-")
   if not ("\n" .. (found.pyproject or "")):find("[\n\191]%[project%]") then
     local needs = found.uses[1] == "torch" and 'dependencies = ["torch"]\n' or ""
-    local name = found.name:gsub("%+", "-")
     list.push(parts, ('[project]\nname = "%s"\nversion = "%s"\n%s'):format(name, found.version or "0.1.0", needs))
   end
   if found.package_dir and path.base(found.package_dir) ~= found.name:gsub("[.-]", "_") then
     list.push(parts, ('[tool.cubuild]\npackages = ["%s"]\n'):format(found.package_dir))
   end
-  return table.concat(parts, "\n")
+  return table.concat(list.push(parts, FOR_UV:format(name)), "\n")
 end
 
 ---@param root string

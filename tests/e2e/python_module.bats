@@ -188,6 +188,7 @@ EOF
     assert_contains "$output" 'Wrote cubuild.lua and pyproject.toml'
     assert_contains "$(<pyproject.toml)" $'name = "fast-ops"\nversion = "2.1"'
     assert_contains "$(<pyproject.toml)" 'packages = ["src/ops"]'
+    assert_contains "$(<pyproject.toml)" 'reinstall-package = ["fast-ops"]'
     "$CUBUILD"
     assert_equal "$(built_answer ops.native)" 5
 
