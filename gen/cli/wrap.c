@@ -10,6 +10,7 @@
 #include "os/scratch.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -68,6 +69,8 @@ int cli_wrap(Arena *arena, Strs command) {
     scratch_remove(&tally);
     if (!ran)
         return error_report(&err);
+    /* A reader that has gone must not change the status. */
+    signal(SIGPIPE, SIG_IGN);
     print_summary(arena, &stats);
     if (child.signal)
         process_die_by(child.signal);

@@ -343,9 +343,7 @@ static JobState make_plan(Job *job) {
     if (job->purpose == PURPOSE_CHECK && job->plan.kind == PLAN_AS_GIVEN)
         return JOB_ENDED;
     Message warnings = {0, bytes_of(""), job->plan.warnings};
-    /* A job that plans a second time has these warnings already. */
-    if (!job->steps)
-        job_result_add_messages(job->arena, result, (Messages){&warnings, 1, 0});
+    job_result_add_messages(job->arena, result, (Messages){&warnings, 1, 0});
     job->steps = steps_new(setup_of(job));
     load_history(job);
     return JOB_CHOOSING;
@@ -354,8 +352,7 @@ static JobState make_plan(Job *job) {
 /* For a command that turns out to do what its plan cannot stand in for. */
 static JobState run_as_given(Job *job, const char *reason) {
     job->request.invocation.declined = reason;
-    if (job->plan.rereads_sources)
-        job->result.messages = (Messages){0};
+    job->result.messages = (Messages){0};
     return make_plan(job);
 }
 

@@ -1,5 +1,6 @@
 #include "os/attended.h"
 
+#include "os/clock.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -11,50 +12,47 @@
 #include <unistd.h>
 
 /* How long after us the witness may get a signal that was sent to both. */
-enum { WITNESS_MILLISECONDS = 100 };
+#define WITNESS_DELAY (100 * MILLISECOND)
 
 /* A signal to our whole process group, as from the terminal, reaches the command by itself, and
- * must not reach it twice. Nothing in a signal says that it was one. So an idle process in our
- * group reports each that it gets. Returns the descriptor to read those from, or -1. */
-static int start_witness(Child *witness, const sigset_t *held) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return -1;
-    pid_t parent = getpid(), pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        for (int number = 0; getppid() == parent;)
-            if ((number = sigwaitinfo(held, NULL)) > 0 &&
-                write(ends[1], &number, sizeof number) < 0)
-                break;
-        _exit(0);
-    }
-    close(ends[1]);
-    *witness = (Child){.pid = pid > 0 ? pid : 0};
-    return ends[0];
+ * must not reach it twice. Nothing in a signal says that it was one. So an idle shell in our group
+ * dies of it. It is another program, so that `pkill cubuild` passes it by, and it ends when our
+ * pipe closes. */
+static void start_witness(Child *witness, int input) {
+    const char *argv[] = {"/bin/sh", "-c", "trap exit QUIT; read line"};
+    child_start(witness,
+                &(ChildSpec){{argv, COUNT(argv), 0},
+                             (char *[]){NULL},
+                             .input = input,
+                             .out = STDERR_FILENO,
+                             .err = STDERR_FILENO},
+                NULL);
 }
 
-static bool went_to_group(int reports, int signal) {
-    struct pollfd wanted = {reports, POLLIN, 0};
-    for (int number;
-         poll(&wanted, 1, WITNESS_MILLISECONDS) > 0 && read(reports, &number, sizeof number) > 0;)
-        if (number == signal)
-            return true;
-    return false;
+static bool went_to_group(Child *witness, int input) {
+    if (!witness->pid)
+        return false;
+    for (int64_t deadline = clock_now() + WITNESS_DELAY; !child_reap(witness); poll(NULL, 0, 2))
+        if (clock_now() > deadline)
+            return false;
+    start_witness(witness, input);
+    return true;
 }
 
 static void attend(Child *child, const sigset_t *held) {
     Child witness = {0};
-    int reports = start_witness(&witness, held);
+    int ends[2] = {-1, -1};
+    if (pipe2(ends, O_CLOEXEC) == 0)
+        start_witness(&witness, ends[0]);
     while (!child_reap(child)) {
         int signal = sigwaitinfo(held, NULL);
         if (signal > 0 && signal != SIGCHLD &&
-            (!went_to_group(reports, signal) || getpgid(child->pid) != getpgrp()))
+            (!went_to_group(&witness, ends[0]) || getpgid(child->pid) != getpgrp()))
             child_signal(child, signal);
     }
     child_kill(&witness);
-    if (reports >= 0)
-        close(reports);
+    close(ends[0]);
+    close(ends[1]);
 }
 
 bool attended_run(Arena *arena, Strs argv, Child *child, Error *err) {

@@ -139,6 +139,10 @@ like() {
         sed -i 's/SAME(x, x)/x==x/' b.cpp
         like failed "$cxx" -Wall -Werror -c b.cpp
     done
+    write b.cpp <<<$'void g();\nvoid f(int x) {\n  if (x)\n    g();\n// note\n    g();\n}'
+    like miss g++ -Wall -Werror -c b.cpp
+    sed -i /note/d b.cpp
+    like failed g++ -Wall -Werror -c b.cpp
 }
 
 @test "headers that only the compile reads, a moved system root and a second path to a header are seen" {
@@ -147,6 +151,14 @@ like() {
         write inc/value.h <<<"#define VALUE $value"
         outcome ours "$CUBUILD" gcc -MMD -c b.c
         outcome plain gcc -MMD -c b.c
+        diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
+    done
+    write system/chosen.h <<<$'#pragma GCC optimize("O2")\n#ifdef __OPTIMIZE__\n#include <inner.h>\n#endif'
+    write b.c <<<'#include <chosen.h>'
+    for value in 1 2; do
+        write system/inner.h <<<"int n = $value;"
+        outcome ours "$CUBUILD" gcc -isystem system -MMD -c b.c
+        outcome plain gcc -isystem system -MMD -c b.c
         diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
     done
     write b.c <<<'#include <root.h>'

@@ -128,7 +128,8 @@ TEST(a_compile_of_the_sources_ignores_lines_only_if_its_text_says_all) {
         {"#pragma pack(push, 4)\n", false, true},
         {"#pragma pack(push, N)\n", false, false},
         {"#pragma GCC target(\"avx2\")\n", false, false},
-        {"# 1 \"a\" 1 3\n#pragma GCC target(\"avx2\")\n", false, true},
+        {"# 1 \"a\" 1 3\n#pragma GCC target(\"avx2\")\n", false, false},
+        {"# 1 \"/lib/gcc/a\" 1 3\n#pragma GCC target(\"avx2\")\n", false, true},
         {"#pragma GCC diagnostic error \"-Wundef\"\n", false, false},
         {"const char *f = __builtin_source_location();\n", false, false},
         {"int n;\n", true, false}};

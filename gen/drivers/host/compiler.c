@@ -82,8 +82,8 @@ static void judge_configuration(Arena *arena, Compiler *compiler, const char *pa
     }
     strs_append(arena, &argv, str_split(arena, "-c a.c -o a.o", " "));
     HostFlags flags;
-    compiler->answered &=
-        !args_of_host(arena, &(Paths){0}, argv, &flags).declined && !flags.native_cpu;
+    compiler->has_hidden_inputs |=
+        args_of_host(arena, &(Paths){0}, argv, &flags).declined || flags.native_cpu;
     compiler->keeps_lines |= flags.keeps_lines;
 }
 
@@ -192,6 +192,14 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     return questions;
 }
 
+const char *compiler_why_untraceable(const Compiler *compiler) {
+    if (!compiler->answered)
+        return "the host compiler does not say where it looks for headers";
+    return compiler->has_hidden_inputs
+               ? "clang's configuration file has an option with hidden inputs"
+               : NULL;
+}
+
 const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler) {
     for (size_t i = 0; compiler && i < compiler->folders.missing_dirs.len; i++) {
         const char *path = compiler->folders.missing_dirs.items[i];
@@ -218,8 +226,8 @@ void compiler_trace(Trace *trace, Preprocessing run) {
                                         run.keeps_names || !compiler->is_gcc, run.may_precompiled});
     VEC_EACH (program, compiler->programs)
         trace_content(trace, *program, LISTED_NEVER);
-    if (!compiler->answered)
-        trace->untraceable = "the host compiler does not say where it looks for headers";
+    if (compiler_why_untraceable(compiler))
+        trace->untraceable = compiler_why_untraceable(compiler);
     else if (!answer_holds(compiler))
         trace->untraceable = "an include folder came or went during the compile";
 }

@@ -22,8 +22,9 @@ extern const DryRunStyle HOST_DRY_RUN;
 
 typedef struct {
     bool answered, is_gcc;
-    bool keeps_lines; /* as in HostFlags, for the flags in its configuration files */
-    int version;      /* the major one */
+    bool keeps_lines;       /* as in HostFlags, for the flags in its configuration files */
+    bool has_hidden_inputs; /* through those flags */
+    int version;            /* the major one */
     SearchFolders folders;
     Digest folders_then; /* what those paths led to when it answered */
     Strs programs;       /* the driver, the compiler proper, the assembler, and files of options */
@@ -34,6 +35,8 @@ typedef struct {
 Questions compiler_ask(Request *request, const char *program, const HostFlags *flags, Strs env,
                        Outcomes answers, const Compiler **compiler);
 
+/* NULL when what it reads can be traced. */
+const char *compiler_why_untraceable(const Compiler *compiler);
 /* Why a command with fixed names must run as it was given, or NULL. A wrapper may close the
  * descriptors that those stand for, and the compiler would then look past their folders. */
 const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler);

@@ -146,7 +146,8 @@ static void trace_stages(const Plan *plan, Trace *trace, Inputs entered) {
 }
 
 static Inputs trace_late(const Plan *plan, Trace *trace) {
-    host_stages_compare_depfiles(((const HostCompile *)plan->detail)->request, trace);
+    const HostCompile *compile = plan->detail;
+    host_stages_check_headers(compile->request, compile->compiler, trace);
     return (Inputs){0};
 }
 
@@ -175,8 +176,8 @@ static Plan plan(Request *request) {
     const char *declined = request->invocation.declined;
     declined = declined ? declined : compiler_refuses_fixed_names(request, compile->compiler);
     if (!request->from_description) {
-        if (!declined && !compile->compiler->answered)
-            declined = "the compiler does not say where it looks for headers";
+        if (!declined)
+            declined = compiler_why_untraceable(compile->compiler);
         return declined
                    ? args_plan_whole(request, declined, (Strs){0}, "host compile", 600 * MEGABYTE)
                    : plan_stages(compile);

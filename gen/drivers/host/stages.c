@@ -29,13 +29,8 @@ static Stage stage_for(const HostStages *compile, bool preprocesses, const char 
     if (request->invocation.is_rebased && compile->compiler->is_gcc)
         VEC_PUSH(arena, argv, KEEP_HEADER_NAMES);
     const char *files[] = {
-        "-o",
-        output,
-        request->invocation.depfile.skip_system ? "-MMD" : "-MD",
-        "-MT",
-        "output",
-        "-MF",
-        path_join(arena, request->folder, preprocesses ? HOST_DEPFILE : SECOND_DEPFILE)};
+        "-o", output, preprocesses && request->invocation.depfile.skip_system ? "-MMD" : "-MD",
+        "-MF", path_join(arena, request->folder, preprocesses ? HOST_DEPFILE : SECOND_DEPFILE)};
     strs_append(arena, argv, (Strs){files, COUNT(files), 0});
     strs_append(arena, &stage.command.env, request->env);
     strs_append(arena, &stage.command.env, compile->env);
@@ -90,13 +85,21 @@ Plan host_stages_plan(const HostStages *compile) {
     return plan;
 }
 
-void host_stages_compare_depfiles(const Request *request, Trace *trace) {
+/* clang's preprocessor sees all that its compile does, and its depfile also names files that were
+ * only looked for. */
+void host_stages_check_headers(const Request *request, const Compiler *compiler, Trace *trace) {
     Arena *arena = request->arena;
-    Bytes first = {0}, second = {0};
-    file_read(arena, path_join(arena, request->folder, HOST_DEPFILE), &first, NULL);
-    file_read(arena, path_join(arena, request->folder, SECOND_DEPFILE), &second, NULL);
-    if (!request->invocation.only_lists && !bytes_eq(first, second))
-        trace->unseen_read = "the compile read other headers than the preprocessor";
+    if (request->invocation.only_lists || !compiler->is_gcc)
+        return;
+    Map traced = {0};
+    VEC_EACH (input, trace->inputs)
+        if (input->listed)
+            map_add(arena, &traced, depfile_plain_name(input->path));
+    Inputs headers = compiler_read_depfile(trace, path_join(arena, request->folder, SECOND_DEPFILE),
+                                           DEPFILE_ESCAPED);
+    VEC_EACH (header, headers)
+        if (!map_find(&traced, header->path))
+            trace->unseen_read = "the compile read other headers than the preprocessor";
 }
 
 void host_stages_trace_spelling(const Plan *plan, Trace *trace) {

@@ -21,7 +21,8 @@ Plan host_stages_plan(const HostStages *compile);
 /* For its `trace`: adds to the key what warnings depend on in the traced files, and the text lacks.
  */
 void host_stages_trace_spelling(const Plan *plan, Trace *trace);
-/* For its `trace_late`: marks the trace as incomplete unless both stages read the same headers. */
-void host_stages_compare_depfiles(const Request *request, Trace *trace);
+/* For its `trace_late`: marks the trace as incomplete if the compile read a header that it lacks.
+ */
+void host_stages_check_headers(const Request *request, const Compiler *compiler, Trace *trace);
 
 #endif

@@ -207,7 +207,7 @@ Inputs tracing_trace_late(const Plan *plan, Trace *trace) {
     const char *folder = compile->request->folder;
     Inputs late = {0};
     if (plan->rereads_sources) {
-        host_stages_compare_depfiles(compile->request, trace);
+        host_stages_check_headers(compile->request, compile->host, trace);
         return late;
     }
     Bytes text = {0};
