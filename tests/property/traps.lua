@@ -36,9 +36,9 @@ end
 
 return {
   -- Equal headers in a new folder.
-  moved_built_in_file = { { header_path = "__builtin_FILE()" }, { header_folder = "third" } },
-  moved_warning = { { header_path = '"unnamed"', header_warning = WARNS }, { header_folder = "third" } },
-  moved_line_information = { { header_path = '"unnamed"', line_flag = "-lineinfo" }, { header_folder = "third" } },
+  folder_in_built_in = { { header_path = "__builtin_FILE()" }, { header_folder = "third" } },
+  folder_in_warning = { { header_path = '"unnamed"', header_warning = WARNS }, { header_folder = "third" } },
+  folder_in_line_information = { { header_path = '"unnamed"', line_flag = "-lineinfo" }, { header_folder = "third" } },
   -- The host compile without the images.
   host_code = { {}, { host_code = "n + 2" } },
   host_options = { {}, { code_flag = "-Xcompiler -ffunction-sections" } },

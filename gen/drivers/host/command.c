@@ -273,7 +273,7 @@ HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv) {
         .args = {why_declined(&sorted), MAKES_HOST_OBJECT, .compiler = argv.items[0]},
         .is_clang = sorted.is_clang,
         .wants_colours = wants_colours(&sorted)};
-    if (!command.args.declined) {
+    if (sorted.inputs.items && !command.args.declined) {
         Operand source = sorted.inputs.items[0];
         Strs plain = {0};
         VEC_PUSH(arena, &plain, argv.items[0]);
