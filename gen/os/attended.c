@@ -19,7 +19,7 @@
  * dies of it. It is another program, so that `pkill cubuild` passes it by, and it ends when our
  * pipe closes. */
 static void start_witness(Child *witness, int input) {
-    const char *argv[] = {"/bin/sh", "-c", "trap exit QUIT; read line"};
+    const char *argv[] = {"/bin/sh", "-c", "trap 'exit 131' QUIT; read line"};
     child_start(witness,
                 &(ChildSpec){{argv, COUNT(argv), 0},
                              (char *[]){NULL},
@@ -29,14 +29,15 @@ static void start_witness(Child *witness, int input) {
                 NULL);
 }
 
-static bool went_to_group(Child *witness, int input) {
+static bool went_to_group(Child *witness, int input, int signal) {
     if (!witness->pid)
         return false;
     for (int64_t deadline = clock_now() + WITNESS_DELAY; !child_reap(witness); poll(NULL, 0, 2))
         if (clock_now() > deadline)
             return false;
+    bool is_same = witness->status == STATUS_SIGNAL + signal;
     start_witness(witness, input);
-    return true;
+    return is_same;
 }
 
 static void attend(Child *child, const sigset_t *held) {
@@ -47,8 +48,11 @@ static void attend(Child *child, const sigset_t *held) {
     while (!child_reap(child)) {
         int signal = sigwaitinfo(held, NULL);
         if (signal > 0 && signal != SIGCHLD &&
-            (!went_to_group(&witness, ends[0]) || getpgid(child->pid) != getpgrp()))
+            (!went_to_group(&witness, ends[0], signal) || getpgid(child->pid) != getpgrp()))
             child_signal(child, signal);
+        /* Somebody has ended only the witness. */
+        if (signal == SIGCHLD && witness.pid && child_reap(&witness) && witness.signal)
+            start_witness(&witness, ends[0]);
     }
     child_kill(&witness);
     close(ends[0]);

@@ -65,7 +65,8 @@ end
 ---@return string? abi the oldest version of the stable ABI, "exact" for this Python alone, or nil for any
 function usage.abi(context, target)
   local asker = stable_abi_askers(context)[target]
-  return (target.import_name or has_pythons_api(closure.inside(target))) and (asker and asker.abi3 or "exact") or nil
+  local uses_api = has_pythons_api(closure.inside(target)) or has_pythons_api(closure.visible(target))
+  return (target.import_name or uses_api) and (asker and asker.abi3 or "exact") or nil
 end
 
 ---@param standard string such as "gnu++2a"

@@ -139,7 +139,7 @@ like() {
         sed -i 's/SAME(x, x)/x==x/' b.cpp
         like failed "$cxx" -Wall -Werror -c b.cpp
     done
-    write b.cpp <<<$'void g();\nvoid f(int x) {\n  if (x)\n    g();\n// note\n    g();\n}'
+    write b.cpp <<<$'void g();\nvoid f(int x) {\n\tif (x)\n\t\tg();\n    // note\n\t\tg();\n}'
     like miss g++ -Wall -Werror -c b.cpp
     sed -i /note/d b.cpp
     like failed g++ -Wall -Werror -c b.cpp

@@ -142,6 +142,9 @@ EOF
     git add module.c .gitignore
     touch .pypirc src/fast_ops/.env
     ln -s "$TOOLS/pyvenv.cfg" outside
+    mkdir settings
+    touch settings/.env
+    ln -s ../../settings src/fast_ops/linked
     git init -q vendor
     touch vendor/header.h
     hook build_wheel define.answer=3

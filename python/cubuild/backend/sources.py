@@ -66,7 +66,11 @@ def _in_git(root: Path, folder: Path) -> Iterator[Path]:
         if name not in tracked and not _is_wanted_untracked(root, path):
             continue
         is_submodule = (root / path / ".git").exists() and not (root / path).is_symlink()
-        yield from _in_git(root, path) if is_submodule else _walk(root, path)
+        if is_submodule:
+            yield from _in_git(root, path)
+        else:
+            files = _walk(root, path)
+            yield from (file for file in files if name in tracked or not _is_hidden(file))
 
 
 def _listed(root: Path, must_ignore: bool) -> set[Path]:
@@ -78,7 +82,7 @@ def _listed(root: Path, must_ignore: bool) -> set[Path]:
             if Path("pyproject.toml") in files:
                 return files
     except (OSError, subprocess.CalledProcessError) as error:
-        if (root / ".git").exists():
+        if any((folder / ".git").exists() for folder in (root, *root.parents)):
             reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
             if must_ignore:
                 problem = "an sdist would hold ignored files, since git cannot list the others"
