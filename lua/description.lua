@@ -31,7 +31,13 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field profile string?
 ---@field toolkit string?
 ---@field cxx string?
+---@field cudacxx string?
 ---@field python string?
+---@field target string? the triple to cross-compile for
+---@field sysroot string?
+---@field emulator string? a command line
+---@field from_cmake string? a build folder of CMake's
+---@field standalone boolean
 ---@field options table<string, string>
 ---@field typed_options table<string, string> those of `options` that were typed this time
 ---@field words string[] the command's own arguments

@@ -25,6 +25,10 @@ static Cell read_cell(Arena *arena, const Options *options, const json_t *json) 
     own->profile = text_of(arena, json, "profile");
     own->toolkit = text_of(arena, json, "toolkit");
     own->cxx = text_of(arena, json, "cxx");
+    own->cudacxx = text_of(arena, json, "cudacxx");
+    own->target = text_of(arena, json, "target");
+    own->sysroot = text_of(arena, json, "sysroot");
+    own->emulator = text_of(arena, json, "emulator");
     own->python = text_of(arena, json, "python");
     own->defines = (Strs){0};
     const json_t *defines = json_object_get(json, "defines");

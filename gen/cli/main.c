@@ -52,7 +52,7 @@ static const CommandEntry COMMANDS[] = {
     {"clean", "", "remove the outputs", TAKES_FOLDERS | TAKES_DRY_RUN, cli_clean},
     {"arch", "[LIST]", "print the -gencode flags of an architecture list",
      TAKES_PROJECT | TAKES_JSON, cli_arch},
-    {"init", "", "write a description for the sources in this folder", TAKES_FOLDERS | TAKES_TYPES,
+    {"init", "", "write a description for the sources in this folder", TAKES_FOLDERS | TAKES_INIT,
      cli_init},
     {"doctor", "", "check the host compiler, the toolkit, the driver and the GPUs",
      TAKES_FOLDERS | TAKES_TOOLS, cli_doctor},

@@ -15,7 +15,8 @@ typedef struct {
     const char *root;      /* -C, or the current folder: absolute, with no symbolic link */
     const char *build_dir; /* -B, or "build", taken from the root: absolute, with none either */
 
-    const char *arch, *profile, *toolkit, *cxx, *python;
+    const char *arch, *profile, *toolkit, *cxx, *cudacxx, *python;
+    const char *target, *sysroot, *emulator;
     Strs defines; /* name=value */
     bool fresh;
 
@@ -35,6 +36,8 @@ typedef struct {
 
     const char *html, *trace, *cores;
 
+    const char *from_cmake;
+
     struct Round *round; /* in a round of `cubuild watch` (round.h); otherwise NULL */
 
     bool standalone, json, zero, types, help, version;
@@ -49,7 +52,7 @@ enum {
     TAKES_STANDALONE = 1 << 4,
     TAKES_JSON = 1 << 5,
     TAKES_ZERO = 1 << 6,
-    TAKES_TYPES = 1 << 7,
+    TAKES_INIT = 1 << 7,
     TAKES_INSTALL = 1 << 8,
     TAKES_DRY_RUN = 1 << 9,
     TAKES_GPU = 1 << 10,

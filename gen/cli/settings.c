@@ -6,8 +6,20 @@
 #include "os/glob.h"
 
 #define FORMAT "cubuild settings"
-/* Version 1 ends before the interpreter. */
-enum { VERSION = 2 };
+enum { VERSION = 3, BEFORE_DEFINES = 4 };
+
+/* The texts that are remembered, in the file's order. The defines follow the first BEFORE_DEFINES
+ * of them. Each version has added some at the end. */
+static const struct {
+    size_t field;
+    unsigned since;
+} TEXTS[] = {
+    {offsetof(Request, arch), 1},     {offsetof(Request, profile), 1},
+    {offsetof(Request, toolkit), 1},  {offsetof(Request, cxx), 1},
+    {offsetof(Request, python), 2},   {offsetof(Request, cudacxx), 3},
+    {offsetof(Request, target), 3},   {offsetof(Request, sysroot), 3},
+    {offsetof(Request, emulator), 3},
+};
 
 const char *settings_path(Arena *arena, const Options *options) {
     return path_join(arena, options->build_dir, STATE_FOLDER "/settings");
@@ -15,11 +27,12 @@ const char *settings_path(Arena *arena, const Options *options) {
 
 Bytes settings_encode(Arena *arena, const Request *request) {
     Buf body = buf_new(arena);
-    const char *values[] = {request->arch, request->profile, request->toolkit, request->cxx};
-    for (size_t i = 0; i < COUNT(values); i++)
-        put_str(&body, values[i] ? values[i] : "");
-    put_strs(&body, request->defines);
-    put_str(&body, request->python ? request->python : "");
+    for (size_t i = 0; i < COUNT(TEXTS); i++) {
+        const char *text = *(const char *const *)((const char *)request + TEXTS[i].field);
+        put_str(&body, text ? text : "");
+        if (i + 1 == BEFORE_DEFINES)
+            put_strs(&body, request->defines);
+    }
     return codec_seal(arena, FORMAT, VERSION, buf_bytes(&body));
 }
 
@@ -30,18 +43,16 @@ static bool load(Arena *arena, const char *path, Request *request, Error *err) {
         return true;
     if (!file_read(arena, path, &file, err))
         return false;
-    Reader reader = codec_open(file, FORMAT, VERSION);
-    bool is_first_version = reader.failed;
-    if (is_first_version)
-        reader = codec_open(file, FORMAT, 1);
-    const char **values[] = {&request->arch, &request->profile, &request->toolkit, &request->cxx};
-    for (size_t i = 0; i < COUNT(values); i++) {
-        const char *value = get_str(&reader);
-        *values[i] = *value ? value : NULL;
+    unsigned version = VERSION;
+    Reader reader = codec_open(file, FORMAT, version);
+    while (reader.failed && version > 1)
+        reader = codec_open(file, FORMAT, --version);
+    for (size_t i = 0; i < COUNT(TEXTS) && TEXTS[i].since <= version; i++) {
+        const char *text = get_str(&reader);
+        *(const char **)((char *)request + TEXTS[i].field) = *text ? text : NULL;
+        if (i + 1 == BEFORE_DEFINES)
+            request->defines = get_strs(&reader, arena);
     }
-    request->defines = get_strs(&reader, arena);
-    const char *python = is_first_version ? "" : get_str(&reader);
-    request->python = *python ? python : NULL;
     return !reader.failed || error_set(err, STATUS_USAGE,
                                        "%s is damaged or from another version of cubuild; "
                                        "give the options again, with --fresh",
@@ -52,6 +63,11 @@ static bool load(Arena *arena, const char *path, Request *request, Error *err) {
 static const char *absolute(Arena *arena, const char *path) {
     const char *here = folder_current(arena);
     return here ? path_resolve(arena, here, path) : path;
+}
+
+/* A program that is named without a folder is looked for on PATH. */
+static const char *program(Arena *arena, const char *typed) {
+    return strchr(typed, '/') ? absolute(arena, typed) : typed;
 }
 
 static bool set_define(Arena *arena, Strs *defines, const char *define, Error *err) {
@@ -74,6 +90,8 @@ bool settings_merge(Arena *arena, const Options *options, Request *request, Erro
     request->format = options->format;
     request->shard = options->shard;
     request->cells = options->cells;
+    request->standalone = options->standalone;
+    request->from_cmake = options->from_cmake ? absolute(arena, options->from_cmake) : NULL;
     if (!options->fresh && !load(arena, settings_path(arena, options), request, err))
         return false;
     if (options->arch)
@@ -83,10 +101,17 @@ bool settings_merge(Arena *arena, const Options *options, Request *request, Erro
     if (options->toolkit)
         request->toolkit = absolute(arena, options->toolkit);
     if (options->cxx)
-        request->cxx = strchr(options->cxx, '/') ? absolute(arena, options->cxx) : options->cxx;
+        request->cxx = program(arena, options->cxx);
+    if (options->cudacxx)
+        request->cudacxx = program(arena, options->cudacxx);
     if (options->python)
-        request->python =
-            strchr(options->python, '/') ? absolute(arena, options->python) : options->python;
+        request->python = program(arena, options->python);
+    if (options->target)
+        request->target = options->target;
+    if (options->sysroot)
+        request->sysroot = absolute(arena, options->sysroot);
+    if (options->emulator)
+        request->emulator = options->emulator;
     VEC_EACH (define, options->defines)
         if (!set_define(arena, &request->defines, *define, err))
             return false;

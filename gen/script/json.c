@@ -1,4 +1,4 @@
-/* Lua values as JSON. */
+/* Lua values as JSON, and back. */
 #include "script/native.h"
 
 #include <jansson.h>
@@ -60,7 +60,55 @@ static int encode(lua_State *lua) {
     return 1;
 }
 
+/* Jansson limits the depth of what it parses. A null becomes false, to leave no hole in a list. */
+static void push_json(lua_State *lua, json_t *json) {
+    luaL_checkstack(lua, 3, "the JSON nests too deep");
+    if (json_is_string(json)) {
+        lua_pushlstring(lua, json_string_value(json), json_string_length(json));
+    } else if (json_is_integer(json)) {
+        lua_pushinteger(lua, json_integer_value(json));
+    } else if (json_is_real(json)) {
+        lua_pushnumber(lua, json_real_value(json));
+    } else if (json_is_array(json) || json_is_object(json)) {
+        lua_newtable(lua);
+        for (size_t i = 0; i < json_array_size(json); i++) {
+            push_json(lua, json_array_get(json, i));
+            lua_rawseti(lua, -2, (lua_Integer)i + 1);
+        }
+        for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
+            push_json(lua, json_object_iter_value(at));
+            lua_setfield(lua, -2, json_object_iter_key(at));
+        }
+    } else {
+        lua_pushboolean(lua, json_is_true(json));
+    }
+}
+
+static int push_protected(lua_State *lua) {
+    push_json(lua, lua_touserdata(lua, 1));
+    return 1;
+}
+
+static int decode(lua_State *lua) {
+    size_t len;
+    const char *text = luaL_checklstring(lua, 1, &len);
+    json_error_t problem;
+    json_t *json = json_loadb(text, len, 0, &problem);
+    if (!json) {
+        lua_pushnil(lua);
+        lua_pushfstring(lua, "line %d: %s", problem.line, problem.text);
+        return 2;
+    }
+    lua_pushcfunction(lua, push_protected);
+    lua_pushlightuserdata(lua, json);
+    int status = lua_pcall(lua, 1, 1, 0);
+    json_decref(json);
+    return status == LUA_OK ? 1 : lua_error(lua);
+}
+
 void native_add_json(lua_State *lua) {
+    lua_pushcfunction(lua, decode);
+    lua_setfield(lua, -2, "parse_json");
     lua_pushcfunction(lua, encode);
     lua_setfield(lua, -2, "json");
 }

@@ -28,6 +28,7 @@
 ---@field note fun(line: string) Prints to standard error.
 ---@field keep_caller fun(run: function): function Wraps `run` so that a tail call keeps its caller's line.
 ---@field json fun(value: any, one_line: boolean?): string Keys are sorted. An empty table is an array.
+---@field parse_json fun(text: string): table?, string? An object or an array, or nil and why. null becomes false.
 ---@field thin_members fun(path: string): string[] The files of a thin archive; none for another. Not watched.
 ---@field defined_symbols fun(object: string, prefix: string): string[] What follows the prefix in each. Not watched.
 ---@field rule fun(kind: RuleKind, name: string, verb: string, arguments: Arguments): integer

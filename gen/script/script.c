@@ -77,7 +77,12 @@ static void push_request(lua_State *lua, const Request *request) {
     set_text(lua, "profile", request->profile);
     set_text(lua, "toolkit", request->toolkit);
     set_text(lua, "cxx", request->cxx);
+    set_text(lua, "cudacxx", request->cudacxx);
     set_text(lua, "python", request->python);
+    set_text(lua, "target", request->target);
+    set_text(lua, "sysroot", request->sysroot);
+    set_text(lua, "emulator", request->emulator);
+    set_text(lua, "from_cmake", request->from_cmake);
     set_defines(lua, "options", request->defines);
     set_defines(lua, "typed_options", request->typed_defines);
     set_text(lua, "format", request->format);
@@ -88,6 +93,8 @@ static void push_request(lua_State *lua, const Request *request) {
     lua_setfield(lua, -2, "words");
     lua_pushboolean(lua, request->json);
     lua_setfield(lua, -2, "json");
+    lua_pushboolean(lua, request->standalone);
+    lua_setfield(lua, -2, "standalone");
 }
 
 static int run_protected(lua_State *lua) {

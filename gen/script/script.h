@@ -7,13 +7,14 @@
 
 /* What the user asked for: the Request of lua/description.lua. What is not set is NULL. */
 typedef struct {
-    const char *arch, *profile, *toolkit, *cxx, *python;
+    const char *arch, *profile, *toolkit, *cxx, *cudacxx, *python;
+    const char *target, *sysroot, *emulator;
     Strs defines;       /* name=value; a later one wins */
     Strs typed_defines; /* those of them that must name an option of the project */
-    const char *format, *shard;
+    const char *format, *shard, *from_cmake;
     Strs cells;
     Strs words;
-    bool json;
+    bool json, standalone;
     Inventory *inventory; /* guards what is written into the build folder */
 } Request;
 
