@@ -22,6 +22,10 @@ local PRELUDE = [[
 ---@field dir string Its folder.
 ---@field outputs string[] Its files.
 
+---@class cubuild.Fetched
+---@field name string
+---@field dir string The unpacked folder.
+
 ---@class cubuild.Version
 ---@field major integer
 ---@field minor integer

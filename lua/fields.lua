@@ -134,11 +134,31 @@ shape("python_module", "cubuild.Target", 'A Python extension module, in python/.
 
 shape("find", "cubuild.Dependency|false", "Finds an installed library, for deps.", {
   field("name", "name", "Its name in messages. NAME_ROOT in the environment is searched.", { required = true }),
+  field("cmake", "string", 'The CMake package, with any version after it, such as "fmt 9".'),
+  field("components", "strings", "The components of the CMake package."),
+  field("targets", "strings", 'The targets of the CMake package to use, such as "fmt::fmt".'),
+  field("options", "values", "CMake variables to set before the package is looked for."),
   field("pkg_config", "strings", 'The pkg-config packages, such as "zlib >= 1.2".'),
   field("header", "strings", "The headers to find, as #include names them."),
   field("lib", "strings", 'The libraries to find, such as "nccl".'),
   field("root", "roots", "The prefixes to search, in place of the usual ones."),
   field("optional", "boolean", "Return false when it is missing."),
+})
+
+shape("fetch", "cubuild.Fetched", "Brings an archive or a git commit into a store that checkouts share.", {
+  field("name", "name", "Its name in messages.", { required = true }),
+  field("url", "strings", "The archive's address, and then those of any mirrors."),
+  field("sha256", "string", "The archive's SHA-256, in hexadecimal."),
+  field("git", "string", "The repository's address."),
+  field("rev", "string", "The commit's full id."),
+})
+
+shape("cmake_project", "cubuild.Dependency", "Builds a CMake project with this build's tools, for deps.", {
+  field("name", "name", "Its name in messages, and that of its folder.", { required = true }),
+  field("source", "path", "The folder of its CMakeLists.txt.", { required = true }),
+  field("options", "values", "CMake variables and their values."),
+  field("targets", "strings", 'Its targets to use, such as "GTest::gtest_main".', { required = true }),
+  field("deps", "deps", "The CMake packages and projects that it looks for."),
 })
 
 shape("config_header", "cubuild.ConfigHeader", "Writes a header from values, for deps.", {
@@ -158,6 +178,7 @@ shape("generate", "cubuild.Generator", "Runs a command that writes files, for so
 shape("test", "", "A command that `cubuild test` runs. It passes when it exits with 0.", {
   field("name", "string", "The name to choose it by.", { required = true }),
   field("run", "command", "The program and its arguments. A target stands for its file.", { required = true }),
+  field("discover", "choice", "Run each test of the program by itself.", { choices = { "gtest", "catch2" } }),
   field("deps", "deps", "What to build for it, beside the default targets and those in run."),
   field("cwd", "path", "The folder to run in. The default is this file's."),
   field("env", "variables", 'Environment variables: a table of names and values, or a list of "NAME=VALUE".'),
@@ -174,6 +195,7 @@ shape("matrix", "", "Configurations that `cubuild matrix` lists, builds and test
   field("profile", "axis", "Profiles."),
   field("toolkit", "axis", 'Toolkits: folders, or versions such as "12.9" to look for.'),
   field("cxx", "axis", "Host C++ compilers."),
+  field("cudacxx", "axis", 'CUDA compilers, such as "nvcc" and "clang++".'),
   field("options", "option_axes", "For each option of the project that varies, its values."),
   field("include", "cells", "More cells."),
   field("exclude", "cells", "Leaves out the cells that have all the values of one of these entries."),
@@ -184,6 +206,7 @@ shape("cell", nil, "An entry of a matrix's include or exclude. A value may be an
   field("profile", "axis_value", "The profile."),
   field("toolkit", "axis_value", "The toolkit."),
   field("cxx", "axis_value", "The host C++ compiler."),
+  field("cudacxx", "axis_value", "The CUDA compiler."),
   field("options", "option_values", "Options of the project, and a value for each."),
 })
 

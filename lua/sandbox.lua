@@ -22,7 +22,12 @@ local INSTEAD = {
 }
 
 ---Descriptions that are older than these names may use them for globals of their own.
-local YIELDING = list.set { "python", "python_module", "abi3" }
+local YIELDING = list.set(
+  list.matches(
+    "python python_module abi3 fetch cmake_project cmake components targets url sha256 git rev source discover cudacxx",
+    "%S+"
+  )
+)
 
 ---@param ... any
 local function print_note(...)

@@ -1,6 +1,7 @@
 -- One configuration: the request, its description, and the tools, each found on first need.
 local arch = require "rules.arch"
 local compilers = require "rules.compilers.interface"
+local cross = require "rules.cross"
 local description = require "lua.description"
 local host = require "rules.host"
 local list = require "lua.list"
@@ -53,6 +54,14 @@ function Context:once(key, compute)
     self.known[key] = compute() or false
   end
   return self.known[key]
+end
+
+---The system that programs are built for, when that is not this machine.
+---@return Cross?
+function Context:cross()
+  return self:once("cross", function()
+    return cross.find(self.request)
+  end) or nil
 end
 
 ---@return Host

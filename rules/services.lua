@@ -1,19 +1,25 @@
 -- What a running description can ask of the machine.
 local arch = require "rules.arch"
-local config_header = require "rules.config_header"
 local fail = require "lua.fail"
-local find = require "rules.find"
-local generate = require "rules.generate"
 local handle = require "lua.handle"
 local host = require "rules.host"
 local python_packages = require "rules.python.packages"
 local ready = require "rules.ready"
 local resolve = require "rules.resolve"
 local settings = require "lua.settings"
-local test = require "rules.test"
 local version = require "lua.version"
 
 local services = {}
+
+---The module of each call. It is loaded when a description first makes that call.
+local CALLS = {
+  find = "rules.find",
+  fetch = "rules.fetch",
+  cmake_project = "rules.packages.project",
+  config_header = "rules.config_header",
+  generate = "rules.generate",
+  test = "rules.test",
+}
 
 ---@param context Context
 ---@return table
@@ -45,9 +51,9 @@ end
 ---@return Services
 function services.new(context)
   local calls = {}
-  for name, module in pairs { find = find, config_header = config_header, generate = generate, test = test } do
+  for name, module in pairs(CALLS) do
     calls[name] = function(checked)
-      return module.call(context, checked)
+      return require(module).call(context, checked)
     end
   end
   return {
