@@ -13,6 +13,7 @@ local test = {}
 ---@field name string
 ---@field where Where
 ---@field run (string|Resolved)[] any node may stand for its files
+---@field discover ("gtest"|"catch2")?
 ---@field deps Node[]?
 ---@field cwd string?
 ---@field env table<string, string>?
@@ -25,7 +26,9 @@ local test = {}
 ---A test as the graph holds it. What is not given is 0 or "".
 ---@class PlannedTest
 ---@field name string
----@field command string[]
+---@field command string[] with the emulator, where it needs one
+---@field discover ""|"gtest"|"catch2"
+---@field skip_reason string why this machine cannot run it
 ---@field needs string[]
 ---@field cwd string
 ---@field env string[] NAME=VALUE
@@ -111,6 +114,29 @@ local function spell_command(node)
   return command, list.unique(needs)
 end
 
+---The files of the project's programs, if they are made for another system.
+---@param context Context
+---@return table<string, true>
+local function foreign_programs(context)
+  local cross, programs = context:cross(), {}
+  for _, target in ipairs(cross and (cross.triple or cross.emulator) and context.targets or {}) do
+    for _, product in ipairs(target.products) do
+      programs[product.path] = product.kind == "executable" or nil
+    end
+  end
+  return programs
+end
+
+---@param cross Cross
+---@param command string[]
+---@return string[] command, string skip_reason
+local function emulate(cross, command)
+  if cross.emulator then
+    return list.join(cross.emulator, command), ""
+  end
+  return command, ("its program is built for %s; name what runs it here with --emulator"):format(cross.triple)
+end
+
 ---Adds the tests to the graph. Every target must be resolved.
 ---@param context Context
 ---@return PlannedTest[]
@@ -118,11 +144,18 @@ function test.plan(context)
   local has_arch = context.request.arch and list.find(context.targets, function(target)
     return target.uses_cuda
   end)
+  local foreign = context.tests[1] and foreign_programs(context)
   return list.map(context.tests, function(node)
     local command, needs = spell_command(node)
+    local skip_reason = ""
+    if foreign[command[1]] then
+      command, skip_reason = emulate(assert(context:cross()), command)
+    end
     local planned = {
       name = node.name,
       command = command,
+      discover = node.discover or "",
+      skip_reason = skip_reason,
       needs = needs,
       cwd = node.cwd or node.where.dir,
       env = list.map(list.keys(node.env or {}), function(name)

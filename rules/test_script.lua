@@ -42,7 +42,10 @@ execute() {
 judge() {
     verdict=FAIL reason=
     : >"$log"
-    if [ "$gpus" -eq 0 ]; then
+    if [ -n "$skip_reason" ]; then
+        verdict=SKIP reason=$skip_reason
+        return
+    elif [ "$gpus" -eq 0 ]; then
         execute "$@"
     elif chosen=$(find_gpus); then
         execute "CUDA_VISIBLE_DEVICES=$chosen" "$@"
@@ -68,8 +71,8 @@ judge() {
 run_test() {
     number=$((number + 1))
     [ "${only:-$number}" = "$number" ] || return 0
-    name=$1 cwd=$2 seconds=$3 expect=$4 skip_code=$5 gpus=$6 min_arch=$7
-    shift 7
+    name=$1 cwd=$2 seconds=$3 expect=$4 skip_code=$5 gpus=$6 min_arch=$7 skip_reason=$8
+    shift 8
     judge "$@"
     printf '%s %s%s\n' "$verdict" "$name" "${reason:+: $reason}"
     [ "$verdict$only" = PASS ] || cat "$log"
@@ -127,7 +130,7 @@ function test_script.write(context, tests)
     local words = { each.name, each.cwd, each.milliseconds / 1000, each.expect, each.skip_code, each.gpus }
     -- env would take a program with = in its path for a variable.
     local guard = (each.command[1] .. folder):find("=", 1, true) and { "nice", "-n", "0" }
-    words = list.join(words, { each.min_arch }, each.env, guard or nil, each.command)
+    words = list.join(words, { each.min_arch, each.skip_reason }, each.env, guard or nil, each.command)
     return "run_test " .. table.concat(list.map(words, spell), " ") .. "\n"
   end)
   native.write(test_script.file(context), START:format(quote.shell(folder)) .. FUNCTIONS .. table.concat(lines) .. END)

@@ -74,9 +74,14 @@ typedef struct {
     int first, last;
 } ArchRange;
 
+/* What a test's program is written with, if its own tests are to be run one by one. */
+typedef enum { FRAMEWORK_NONE, FRAMEWORK_GTEST, FRAMEWORK_CATCH2, FRAMEWORK_COUNT } Framework;
+
 /* A value that the description does not give is 0 or "". */
 typedef struct {
     const char *name, *cwd, *expect;
+    const char *skip_reason; /* why this machine cannot run it */
+    Framework framework;
     Strs argv, env;
     int milliseconds, skip_code, gpus, min_arch;
     FileIds needs;          /* beside the default targets */

@@ -6,7 +6,7 @@
 #include "os/file.h"
 
 #define FORMAT "cubuild graph"
-enum { VERSION = 3 };
+enum { VERSION = 4 };
 
 static void put_ids(Buf *buf, FileIds ids) {
     put_number(buf, ids.len);
@@ -71,6 +71,8 @@ static void put_test(Buf *buf, const Test *test) {
     put_str(buf, test->name);
     put_str(buf, test->cwd);
     put_str(buf, test->expect);
+    put_str(buf, test->skip_reason);
+    put_number(buf, test->framework);
     put_strs(buf, test->argv);
     put_strs(buf, test->env);
     const int numbers[] = {test->milliseconds, test->skip_code, test->gpus, test->min_arch};
@@ -88,6 +90,8 @@ static Test get_test(Reader *reader, Graph *graph) {
     Test test = {.name = get_str(reader)};
     test.cwd = get_str(reader);
     test.expect = get_str(reader);
+    test.skip_reason = get_str(reader);
+    test.framework = get_index(reader, FRAMEWORK_COUNT);
     test.argv = get_strs(reader, graph->arena);
     test.env = get_strs(reader, graph->arena);
     int *numbers[] = {&test.milliseconds, &test.skip_code, &test.gpus, &test.min_arch};

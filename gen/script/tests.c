@@ -41,6 +41,10 @@ static int add_test(lua_State *lua) {
     test.env = words_field(lua, "env");
     test.cwd = native_text_field(lua, "cwd");
     test.expect = native_text_field(lua, "expect");
+    test.skip_reason = native_text_field(lua, "skip_reason");
+    static const char *const FRAMEWORKS[FRAMEWORK_COUNT + 1] = {"", "gtest", "catch2"};
+    lua_getfield(lua, 1, "discover");
+    test.framework = (Framework)luaL_checkoption(lua, lua_gettop(lua), NULL, FRAMEWORKS);
     test.milliseconds = number_field(lua, 1, "milliseconds");
     test.skip_code = number_field(lua, 1, "skip_code");
     test.gpus = number_field(lua, 1, "gpus");

@@ -167,7 +167,9 @@ static void set_aside_impossible(Tester *tester) {
     bool asked = false;
     VEC_EACH (trial, tester->trials) {
         const Test *test = trial->result->test;
-        if (!test->gpus)
+        if (*test->skip_reason)
+            conclude(trial, TEST_SKIPPED, test->skip_reason);
+        if (*test->skip_reason || !test->gpus)
             continue;
         tester->devices = asked ? tester->devices : devices_open(tester->arena);
         asked = true;

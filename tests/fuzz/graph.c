@@ -51,7 +51,7 @@ static Seeds seeds(Arena *arena) {
     REQUIRE(graph_add_action(graph, link, NULL));
     VEC_PUSH(arena, &graph->targets, (Target){.name = "app", .is_default = true, .files = app});
     Strs words = str_split(arena, "a b=c", " ");
-    Test test = {.name = "t", .cwd = "", .expect = "", .argv = words, .env = words, .needs = app};
+    Test test = {"t", "", "", "", FRAMEWORK_GTEST, .argv = words, .env = words, .needs = app};
     VEC_PUSH(arena, &test.runs_on, (ArchRange){80, 89});
     VEC_PUSH(arena, &graph->tests, test);
     VEC_PUSH(arena, &graph->watches,
