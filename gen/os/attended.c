@@ -11,50 +11,67 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* How long after us the witness may get a signal that was sent to both. */
+/* How far apart we and the witness may get a signal that was sent to both. */
 #define WITNESS_DELAY (100 * MILLISECOND)
 
 /* A signal to our whole process group, as from the terminal, reaches the command by itself, and
  * must not reach it twice. Nothing in a signal says that it was one. So an idle shell in our group
  * dies of it. It is another program, so that `pkill cubuild` passes it by, and it ends when our
- * pipe closes. */
-static void start_witness(Child *witness, int input) {
+ * pipe closes. It misses the second of two signals that come at once, which we then pass on: that
+ * is better than to lose one. */
+typedef struct {
+    Child shell;
+    int input;
+    int signal;      /* of which it last died, until we have had that one too */
+    int64_t died_at; /* or rather, when we saw that */
+} Witness;
+
+static void start_witness(Witness *witness) {
     const char *argv[] = {"/bin/sh", "-c", "trap 'exit 131' QUIT; read line"};
-    child_start(witness,
+    child_start(&witness->shell,
                 &(ChildSpec){{argv, COUNT(argv), 0},
                              (char *[]){NULL},
-                             .input = input,
+                             .input = witness->input,
                              .out = STDERR_FILENO,
                              .err = STDERR_FILENO},
                 NULL);
 }
 
-static bool went_to_group(Child *witness, int input, int signal) {
-    if (!witness->pid)
-        return false;
-    for (int64_t deadline = clock_now() + WITNESS_DELAY; !child_reap(witness); poll(NULL, 0, 2))
-        if (clock_now() > deadline)
-            return false;
-    bool is_same = witness->status == STATUS_SIGNAL + signal;
-    start_witness(witness, input);
-    return is_same;
+static void check_witness(Witness *witness) {
+    Child *shell = &witness->shell;
+    if (!shell->pid || !child_reap(shell) || shell->status <= STATUS_SIGNAL)
+        return;
+    witness->signal = shell->status - STATUS_SIGNAL;
+    witness->died_at = clock_now();
+    start_witness(witness);
+}
+
+static bool went_to_group(Witness *witness, int signal) {
+    for (int64_t start = clock_now(); clock_now() < start + WITNESS_DELAY; poll(NULL, 0, 2)) {
+        check_witness(witness);
+        if (witness->signal == signal && witness->died_at > start - WITNESS_DELAY) {
+            witness->signal = 0;
+            return true;
+        }
+    }
+    return false;
 }
 
 static void attend(Child *child, const sigset_t *held) {
-    Child witness = {0};
     int ends[2] = {-1, -1};
-    if (pipe2(ends, O_CLOEXEC) == 0)
-        start_witness(&witness, ends[0]);
+    bool has_pipe = pipe2(ends, O_CLOEXEC) == 0;
+    Witness witness = {.input = ends[0]};
+    if (has_pipe)
+        start_witness(&witness);
     while (!child_reap(child)) {
         int signal = sigwaitinfo(held, NULL);
-        if (signal > 0 && signal != SIGCHLD &&
-            (!went_to_group(&witness, ends[0], signal) || getpgid(child->pid) != getpgrp()))
+        if (signal == SIGCHLD)
+            check_witness(&witness);
+        else if (signal > 0 &&
+                 (!went_to_group(&witness, signal) || getpgid(child->pid) != getpgrp()))
             child_signal(child, signal);
-        /* Somebody has ended only the witness. */
-        if (signal == SIGCHLD && witness.pid && child_reap(&witness) && witness.signal)
-            start_witness(&witness, ends[0]);
     }
-    child_kill(&witness);
+    child_kill(&witness.shell);
     close(ends[0]);
     close(ends[1]);
 }

@@ -90,6 +90,18 @@ EOF
     assert_contains "$output" "ran no compile"
 }
 
+@test "wrap's idle shell is replaced when it alone gets a signal" {
+    write command <<'EOF'
+idle() { ps -o pid=,args= --ppid "$PPID" | awk '/read line/ { print $1 }'; }
+for signal in QUIT TERM QUIT; do
+    old=$(idle)
+    kill -s "$signal" "${old:-$$}"
+    until [ "$(idle)" ] && [ "$(idle)" != "$old" ]; do sleep 0.05; done
+done
+EOF
+    run -0 timeout 20 "$CUBUILD" wrap sh -c 'sleep 0.1; . ./command'
+}
+
 @test "a sanitized program runs inside a wrapped build, and a server may outlive it" {
     write b.c <<<'int main(void) { return 0; }'
     gcc -fsanitize=address b.c -o checked || skip "needs gcc's AddressSanitizer"
