@@ -161,6 +161,7 @@ EOF
     run -1 hook build_sdist
     assert_contains "$output" 'git cannot list'
     rm -rf .git secret.log outside
+    mkdir ../.git
     SOURCE_DATE_EPOCH=1700000000 hook build_sdist
     assert_equal "$(tar -tf "$OUT"/*.tar.gz | cut -d/ -f2- | paste -sd ' ')" "$files"
     assert_contains "$(TZ=UTC tar -tvf "$OUT"/*.tar.gz)" 2023-11-14

@@ -45,7 +45,8 @@ def _walk(root: Path, path: Path) -> Iterator[Path]:
 
 def _ask_git(folder: Path, *options: str) -> set[Path]:
     command = ["git", "-C", str(folder), "ls-files", "-z", *options]
-    listing = subprocess.run(command, capture_output=True, check=True).stdout
+    in_english = {**os.environ, "LC_ALL": "C"}
+    listing = subprocess.run(command, capture_output=True, check=True, env=in_english).stdout
     return {Path(os.fsdecode(name)) for name in listing.split(b"\0") if name}
 
 
@@ -82,8 +83,10 @@ def _listed(root: Path, must_ignore: bool) -> set[Path]:
             if Path("pyproject.toml") in files:
                 return files
     except (OSError, subprocess.CalledProcessError) as error:
-        if any((folder / ".git").exists() for folder in (root, *root.parents)):
-            reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
+        reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or str(error)
+        # Where git has looked above the project and found no repository, a .git there is none.
+        above = () if "not a git repository (or any" in reason else root.parents
+        if any((folder / ".git").exists() for folder in (root, *above)):
             if must_ignore:
                 problem = "an sdist would hold ignored files, since git cannot list the others"
                 raise BuildError(f"{problem}: {reason}") from None
