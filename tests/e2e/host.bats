@@ -141,6 +141,8 @@ like() {
     done
     write b.cpp <<<$'void g();\nvoid f(int x) {\n\tif (x)\n\t\tg();\n    // note\n\t\tg();\n}'
     like miss g++ -Wall -Werror -c b.cpp
+    sed -i /note/p b.cpp
+    like rung2 g++ -Wall -Werror -c b.cpp
     sed -i /note/d b.cpp
     like failed g++ -Wall -Werror -c b.cpp
 }
