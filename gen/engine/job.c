@@ -388,20 +388,17 @@ static JobState await_preprocessors(Job *job) {
     if (!steps_advance(job->steps, true))
         return JOB_PREPROCESSING;
     StepsReport report = steps_report(job->steps);
-    /* The user is owed the messages of a compile, which a preprocessor alone does not give. And a
-     * wrapper may have closed the descriptor behind a fixed name. */
-    if (report.status && report.status != STATUS_CANCELLED &&
-        (job->plan.rereads_sources || fixed_folders_are_used(job->session->site.paths.fixed)))
-        return run_as_given(job, "it cannot be preprocessed");
     job->facts.trace = &job->trace;
     job->facts.has_failed = report.status;
     job->result.nanoseconds = report.early_time;
     job_result_add_messages(job->arena, &job->result, report.early);
     if (!report.status)
         trace_inputs(job, &report);
-    return job->plan.rereads_sources && job->trace.unseen_read
-               ? run_as_given(job, job->trace.unseen_read)
-               : JOB_CHOOSING;
+    Findings findings = {report.status && report.status != STATUS_CANCELLED,
+                         fixed_folders_are_used(job->session->site.paths.fixed),
+                         .unseen_read = job->trace.unseen_read};
+    const char *reason = ladder_why_run_as_given(&job->plan, findings);
+    return reason ? run_as_given(job, reason) : JOB_CHOOSING;
 }
 
 /* JOB_AWAITING_VERDICT and JOB_ON_TRIAL */
@@ -577,21 +574,33 @@ static JobState end_as_given(Job *job, const StepsReport *report) {
     return write_depfile(job, &err) ? JOB_ENDED : fail(job, &err);
 }
 
+static Findings read_output(Job *job, Error *err) {
+    const Request *request = &job->request;
+    Bytes *output = &job->result.output;
+    *output = bytes_of("");
+    Findings findings = {
+        .has_second_file =
+            folder_list(job->arena, path_dir(job->arena, request->temp_output)).len > 1};
+    findings.lacks_output = !request->invocation.only_lists &&
+                            !file_read(job->arena, request->temp_output, output, err);
+    findings.output_names_folder =
+        !findings.lacks_output && bytes_contain(*output, request->folder);
+    return findings;
+}
+
 static JobState take_output(Job *job, const StepsReport *report) {
     const Plan *plan = &job->plan;
     Error err;
-    job->result.output = bytes_of("");
-    if (!job->request.invocation.only_lists &&
-        !file_read(job->arena, job->request.temp_output, &job->result.output, &err))
-        return plan->rereads_sources ? run_as_given(job, "the compiler writes no output")
-                                     : fail(job, &err);
-    if (plan->rereads_sources && bytes_contain(job->result.output, job->request.folder))
-        return run_as_given(job, "the compiler records its output's name");
+    Findings findings = read_output(job, &err);
+    const char *reason = ladder_why_run_as_given(plan, findings);
+    if (reason || findings.lacks_output)
+        return reason ? run_as_given(job, reason) : fail(job, &err);
     if (plan->kind == PLAN_WHOLE)
         trace_inputs(job, report);
     Inputs hidden = plan->trace_late ? plan->trace_late(plan, &job->trace) : (Inputs){0};
-    if (plan->rereads_sources && job->trace.unseen_read)
-        return run_as_given(job, job->trace.unseen_read);
+    reason = ladder_why_run_as_given(plan, (Findings){.unseen_read = job->trace.unseen_read});
+    if (reason)
+        return run_as_given(job, reason);
     if (report->is_unsound)
         job->result.declined = "the disk was full, or a stage's files changed under it";
     else if (job->results.store)
@@ -610,9 +619,6 @@ static JobState await_stages(Job *job) {
         post_new_job(job->session, &job->spec, PURPOSE_PLAIN);
         return JOB_REPLACED;
     }
-    if ((kind == PLAN_WHOLE || job->plan.rereads_sources) && !report.status &&
-        folder_list(job->arena, path_dir(job->arena, job->request.temp_output)).len > 1)
-        return run_as_given(job, "the compiler writes a second file beside its output");
     result->status = report.status;
     result->rung = report.rung;
     result->saved = report.saved;

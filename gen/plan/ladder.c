@@ -173,6 +173,21 @@ Move ladder_for_stage(const StageFacts *facts) {
 
 /* What is not cached. */
 
+const char *ladder_why_run_as_given(const Plan *plan, Findings findings) {
+    /* The user is owed the messages of a compile, which a preprocessor alone does not give. And a
+     * wrapper may have closed the descriptor behind a fixed name. */
+    if (findings.cannot_preprocess && (plan->rereads_sources || findings.uses_fixed_folders))
+        return "it cannot be preprocessed";
+    if (findings.has_second_file && (plan->rereads_sources || plan->kind == PLAN_WHOLE))
+        return "the compiler writes a second file beside its output";
+    if (!plan->rereads_sources)
+        return NULL;
+    if (findings.lacks_output)
+        return "the compiler writes no output";
+    return findings.output_names_folder ? "the compiler records its output's name"
+                                        : findings.unseen_read;
+}
+
 static const char *why_content_is_not_enough(const Trace *trace) {
     return trace->untraceable ? trace->untraceable : trace->uses_clock ? NAMES_CLOCK : NULL;
 }

@@ -98,6 +98,19 @@ bool ladder_stores_stage(const StageFacts *facts);
 /* Whether a run means that the command must be planned again. See Stage's `doubtful`. */
 bool ladder_doubts_run(const Stage *stage, int status, Message printed);
 
+/* What came to light while a plan ran. */
+typedef struct {
+    bool cannot_preprocess;
+    bool uses_fixed_folders;
+    const char *unseen_read; /* see Trace */
+    bool has_second_file;    /* beside the output */
+    bool lacks_output;
+    bool output_names_folder; /* the job's temporary one */
+} Findings;
+
+/* Why the plan cannot stand in for the command after all, or NULL. */
+const char *ladder_why_run_as_given(const Plan *plan, Findings findings);
+
 /* Both give NULL for what may be stored: the command's result, and the record that rung 1 finds it
  * by. */
 const char *ladder_why_not_stored(const Plan *plan, const Trace *trace);

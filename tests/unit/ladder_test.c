@@ -441,6 +441,50 @@ static void test_store(void **state) {
     assert_reason(ladder_why_not_stored(row->plan, row->trace), row->why_not);
 }
 
+static const Plan REREADING = {.kind = PLAN_IN_STAGES, .rereads_sources = true};
+
+typedef struct {
+    const char *name;
+    const Plan *plan;
+    Findings findings;
+    const char *why;
+} FindingRow;
+
+static const FindingRow FINDINGS[] = {
+    {"a plan with no findings stands", &REREADING, .why = NULL},
+    {"a stage's preprocessor gives the compile's own error",
+     &STAGED,
+     {.cannot_preprocess = true},
+     NULL},
+    {"a preprocessor beside the compile does not",
+     &REREADING,
+     {.cannot_preprocess = true},
+     "it cannot be preprocessed"},
+    {"nor one that reads through a fixed name",
+     &STAGED,
+     {.cannot_preprocess = true, .uses_fixed_folders = true},
+     "it cannot be preprocessed"},
+    {"a whole compile's second file must reach the user",
+     &WHOLE,
+     {.has_second_file = true},
+     "the compiler writes a second file beside its output"},
+    {"a compiler may write no output",
+     &REREADING,
+     {.lacks_output = true},
+     "the compiler writes no output"},
+    {"an output must not hold our folder",
+     &REREADING,
+     {.output_names_folder = true},
+     "the compiler records its output's name"},
+    {"stages may go on after an unseen read", &STAGED, {.unseen_read = ".incbin"}, NULL},
+    {"a compile of the sources may not", &REREADING, {.unseen_read = ".incbin"}, ".incbin"},
+};
+
+static void test_finding(void **state) {
+    const FindingRow *row = *state;
+    assert_reason(ladder_why_run_as_given(row->plan, row->findings), row->why);
+}
+
 typedef struct {
     const char *name;
     const Trace *trace;
@@ -531,6 +575,7 @@ int main(void) {
     ADD_ROWS(tests, STAGES, test_stage);
     ADD_ROWS(tests, WARNINGS, test_warning);
     ADD_ROWS(tests, STORES, test_store);
+    ADD_ROWS(tests, FINDINGS, test_finding);
     ADD_ROWS(tests, RECORDS, test_record);
     ADD_ROWS(tests, CHECKS, test_check);
     int failed = _cmocka_run_group_tests("ladder", tests.items, tests.len, NULL, NULL);
