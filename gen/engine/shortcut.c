@@ -1,6 +1,7 @@
 #include "engine/shortcut.h"
 
 #include "deps/text.h"
+#include "plan/keys.h"
 
 static Digest key_beside(Digest record, const char *kind) {
     digest_add_str(&record, kind);
@@ -29,10 +30,6 @@ void shortcut_keep_basis(Store *store, const Stage *stage, Digest record, bool m
     arena_free(basis.arena);
 }
 
-void shortcut_drop_basis(Store *store, Digest record) {
-    cache_put(store->cache, key_beside(record, "basis"), bytes_of(""));
-}
-
 void shortcut_keep_outline(Store *store, const Stage *stage, Digest record) {
     Arena *arena = arena_new();
     Bytes text, stub;
@@ -45,6 +42,11 @@ void shortcut_keep_outline(Store *store, const Stage *stage, Digest record) {
 void shortcut_keep_pointer(Store *store, Digest probe, Digest record) {
     pointer_store(store->cache, probe, record);
     store_share(store, RECORD_PLAIN, probe);
+}
+
+void shortcut_replace_basis(Store *store, Digest probe, Digest record) {
+    shortcut_keep_pointer(store, probe, record);
+    cache_put(store->cache, key_beside(record, "basis"), bytes_of(""));
 }
 
 Wants shortcut_entries(Arena *arena, Digest record) {
@@ -65,32 +67,47 @@ bool shortcut_is_edited(Store *store, const Stage *stage, Digest record) {
     return edited;
 }
 
-static bool write_inputs(Arena *arena, const Stage *probe, Bytes text, Bytes id, bool renumber) {
-    bool ok = true;
-    VEC_EACH (file, probe->inputs) {
-        Bytes content = file->role == FILE_ID ? id : renumber ? text_renumber(arena, text) : text;
-        ok = ok && folder_create_for(file->path, NULL) && file_write(file->path, content, NULL);
-    }
-    return ok;
+static const Stage *make_probe(Arena *arena, const Stage *stage, const char *folder, Bytes text,
+                               Bytes id) {
+    Stage probe = stage->shortcut->make_probe(arena, stage, folder);
+    VEC_EACH (file, probe.inputs)
+        if (!folder_create_for(file->path, NULL) ||
+            !file_write(file->path, file->role == FILE_ID ? id : text, NULL))
+            return NULL;
+    Stage *kept = ARENA_NEW(arena, Stage);
+    *kept = probe;
+    return kept;
 }
 
-bool shortcut_probe_stage(const Stage *probe, const Stage *stage, bool renumber) {
-    Arena *arena = arena_new();
+const Stage *shortcut_probe_stage(Arena *arena, const Stage *stage, const char *folder,
+                                  bool renumber) {
+    Arena *scratch = arena_new();
+    const Stage *probe = NULL;
     Bytes text, id;
-    bool ok = read_file(arena, stage->inputs, FILE_PLAIN, &text) &&
-              read_file(arena, stage->inputs, FILE_ID, &id) &&
-              write_inputs(arena, probe, text, id, renumber);
-    arena_free(arena);
-    return ok;
+    if (read_file(scratch, stage->inputs, FILE_PLAIN, &text) &&
+        read_file(scratch, stage->inputs, FILE_ID, &id))
+        probe =
+            make_probe(arena, stage, folder, renumber ? text_renumber(scratch, text) : text, id);
+    arena_free(scratch);
+    return probe;
 }
 
-bool shortcut_probe_basis(const Stage *probe, Store *store, Digest record, bool renumber) {
-    Arena *arena = arena_new();
-    Reader basis = cache_get(store->cache, arena, key_beside(record, "basis"));
+const Stage *shortcut_probe_basis(Arena *arena, const Stage *stage, const char *folder,
+                                  bool renumber, Store *store, Digest record) {
+    Arena *scratch = arena_new();
+    const Stage *probe = NULL;
+    Reader basis = cache_get(store->cache, scratch, key_beside(record, "basis"));
     bool may_renumber = get_number(&basis);
     Bytes id = get_bytes(&basis), text = get_bytes(&basis);
-    bool ok =
-        !basis.failed && may_renumber == renumber && write_inputs(arena, probe, text, id, renumber);
-    arena_free(arena);
-    return ok;
+    if (!basis.failed && may_renumber == renumber)
+        probe =
+            make_probe(arena, stage, folder, renumber ? text_renumber(scratch, text) : text, id);
+    arena_free(scratch);
+    return probe;
+}
+
+Digest shortcut_key(const Stage *stage, const Stage *probe, Digest context, bool renumbered) {
+    Digest fingerprint = stage->shortcut->fingerprint(probe);
+    return digest_is_set(fingerprint) ? keys_of_probe(context, fingerprint, renumbered)
+                                      : fingerprint;
 }

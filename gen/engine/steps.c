@@ -382,27 +382,32 @@ static void find_by_probe(Step *step) {
 
 /* Probes. */
 
-static Stage make_probe(const Step *step, const char *name) {
+static const char *probe_folder(const Step *step, const char *name) {
     const StepsSetup *with = &step->steps->with;
-    const char *folder = str_format(with->arena, "%s/probe%zu.%s", with->folder, step->index, name);
-    return step->stage->shortcut->make_probe(with->arena, step->stage, folder);
+    return str_format(with->arena, "%s/probe%zu.%s", with->folder, step->index, name);
 }
 
 static void start_probes(Step *step, bool of_real_text) {
     Steps *steps = step->steps;
+    const StepsSetup *with = &steps->with;
     bool renumber = !of_real_text && ladder_may_renumber(step->stage, step->facts.text);
-    Stage probe = make_probe(step, of_real_text ? "real" : "new"), basis = make_probe(step, "old");
-    Digest key = step->probe.key;
-    if (!shortcut_probe_stage(&probe, step->stage, renumber)) {
+    const Stage *probe = shortcut_probe_stage(
+        with->arena, step->stage, probe_folder(step, of_real_text ? "real" : "new"), renumber);
+    if (!probe) {
         step->facts.probes++;
         step->facts.probe_failed = true;
         return;
     }
-    submit(step, &step->probe, probe);
+    Digest key = step->probe.key;
+    submit(step, &step->probe, *probe);
     step->probe.key = key;
     step->state = STEP_RUNNING;
-    if (!of_real_text && shortcut_probe_basis(&basis, steps->with.store, step->last_key, renumber))
-        submit(step, &step->basis, basis);
+    const Stage *basis =
+        of_real_text ? NULL
+                     : shortcut_probe_basis(with->arena, step->stage, probe_folder(step, "old"),
+                                            renumber, with->store, step->last_key);
+    if (basis)
+        submit(step, &step->basis, *basis);
     if (!steps->first_prober) {
         steps->first_prober = step;
         steps->first_probe = FIRST_RUNNING;
@@ -410,12 +415,10 @@ static void start_probes(Step *step, bool of_real_text) {
 }
 
 static Digest key_of_probe(const Step *step, const Run *run) {
-    Digest fingerprint = {0};
-    if (run->step && !run->outcome.status)
-        fingerprint = step->stage->shortcut->fingerprint(&run->stage);
-    bool renumbered = ladder_may_renumber(step->stage, step->facts.text);
-    return digest_is_set(fingerprint) ? keys_of_probe(step->run.context, fingerprint, renumbered)
-                                      : fingerprint;
+    if (!run->step || run->outcome.status)
+        return (Digest){0};
+    return shortcut_key(step->stage, &run->stage, step->run.context,
+                        ladder_may_renumber(step->stage, step->facts.text));
 }
 
 static void take_probes(Step *step) {
@@ -431,10 +434,8 @@ static void take_probes(Step *step) {
     facts->probe_failed = !digest_is_set(step->probe.key);
     if (!facts->probe_failed)
         step->run.probe_nanoseconds = outcome->usage.cpu;
-    if (digest_is_set(step->basis.key)) {
-        shortcut_keep_pointer(step->steps->with.store, step->basis.key, step->last_key);
-        shortcut_drop_basis(step->steps->with.store, step->last_key);
-    }
+    if (digest_is_set(step->basis.key))
+        shortcut_replace_basis(step->steps->with.store, step->basis.key, step->last_key);
 }
 
 /* One step, from its inputs to its outputs. */
