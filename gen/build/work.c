@@ -180,8 +180,7 @@ static void on_command_done(void *context, const Outcome *outcome) {
     if (kind == RULE_COMMAND)
         clock_settle();
     else if (!outcome->status)
-        peaks_note(&work->peaks, "link", outcome->usage.peak_memory);
-    peaks_store(&work->peaks);
+        peaks_end_link(&work->peaks, outcome->usage.peak_memory);
     if (work->link_list) {
         link_list_add(work->arena, work->link_list, work->since, &work->files);
         unlink(work->link_list);
@@ -233,10 +232,9 @@ void work_start(Runner *runner, Part *part, Node *node) {
                            .keep_open = kind == RULE_COMMAND ? 0 : part->build->lock};
         Requirements requirements = {.priority = node->own_time + node->time_after};
         if (kind != RULE_COMMAND) {
-            work->peaks =
-                peaks_load(runner->session->store.cache, arena,
-                           digest_of(bytes_of(graph_path(part->graph, action->outputs.items[0]))));
-            requirements.memory = peaks_expect(&work->peaks, "link", 500 * MEGABYTE);
+            requirements.memory =
+                peaks_begin_link(&work->peaks, runner->session->store.cache, arena,
+                                 graph_path(part->graph, action->outputs.items[0]));
             VEC_EACH (output, action->outputs)
                 VEC_PUSH(arena, &requirements.outputs, graph_path(part->graph, *output));
             clean_remove_outputs(part->graph, action);

@@ -135,10 +135,6 @@ static int report_parts(Launch *launch) {
     return status;
 }
 
-static void keep_outcome(void *context, const Outcome *outcome) {
-    *(Outcome *)context = *outcome;
-}
-
 static bool has_line(Bytes text, Bytes line) {
     for (Bytes other; bytes_next_line(&text, &other);)
         if (bytes_eq(other, line))
@@ -151,17 +147,16 @@ static int run_link(Launch *launch) {
     Session *session = launch->session;
     const Division *division = &launch->division;
     const char *output = path_resolve(arena, session->site.paths.cwd, division->output);
-    Peaks peaks = peaks_load(session->store.cache, arena, digest_of(bytes_of(output)));
-    Command command = {.argv = division->link};
+    Peaks peaks;
+    Requirements requirements = {.memory =
+                                     peaks_begin_link(&peaks, session->store.cache, arena, output)};
     Outcome outcome = {.status = STATUS_CANCELLED};
-    pool_submit(session->pool, arena, command,
-                (Requirements){.memory = peaks_expect(&peaks, "link", 500 * MEGABYTE)},
-                keep_outcome, &outcome);
+    pool_submit(session->pool, arena, (Command){.argv = division->link}, requirements,
+                loop_keep_outcome, &outcome);
     while (session_step(session, true)) {
     }
     if (!outcome.status)
-        peaks_note(&peaks, "link", outcome.usage.peak_memory);
-    peaks_store(&peaks);
+        peaks_end_link(&peaks, outcome.usage.peak_memory);
     file_write_all(STDOUT_FILENO, outcome.out);
     for (Bytes line; bytes_next_line(&outcome.err, &line);)
         if (!has_line(launch->warnings, line))

@@ -62,3 +62,13 @@ uint64_t peaks_expect(const Peaks *peaks, const char *label, uint64_t guess) {
             largest = peak->bytes;
     return largest ? largest / 4 * 5 : guess;
 }
+
+uint64_t peaks_begin_link(Peaks *peaks, Cache *cache, Arena *arena, const char *output) {
+    *peaks = peaks_load(cache, arena, digest_of(bytes_of(output)));
+    return peaks_expect(peaks, "link", 500 * MEGABYTE);
+}
+
+void peaks_end_link(Peaks *peaks, uint64_t bytes) {
+    peaks_note(peaks, "link", bytes);
+    peaks_store(peaks);
+}

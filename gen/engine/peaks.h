@@ -28,4 +28,8 @@ void peaks_store(Peaks *peaks);
  * another architecture, else `guess`. */
 uint64_t peaks_expect(const Peaks *peaks, const char *label, uint64_t guess);
 
+/* For a host link or an archive, which has one stage. The first returns what to reserve. */
+uint64_t peaks_begin_link(Peaks *peaks, Cache *cache, Arena *arena, const char *output);
+void peaks_end_link(Peaks *peaks, uint64_t bytes);
+
 #endif

@@ -269,14 +269,14 @@ int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *do
     return run->child.pid;
 }
 
-static void keep_outcome(void *context, const Outcome *outcome) {
+void loop_keep_outcome(void *context, const Outcome *outcome) {
     *(Outcome *)context = *outcome;
 }
 
 Outcome process_run(Arena *arena, const Command *command) {
     Outcome outcome = {0};
     Loop *loop = loop_new();
-    loop_spawn(loop, arena, command, keep_outcome, &outcome);
+    loop_spawn(loop, arena, command, loop_keep_outcome, &outcome);
     loop_run(loop);
     loop_free(loop);
     return outcome;

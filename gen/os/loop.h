@@ -73,6 +73,8 @@ void loop_step(Loop *loop, bool wait);
 /* `done` is called exactly once, and never from inside this call. The output lives in `arena`.
  * Returns the process's id, or 0 when it could not start. */
 int loop_spawn(Loop *loop, Arena *arena, const Command *command, ProcessDone *done, void *context);
+/* A ProcessDone that copies the outcome to where `context` points. */
+void loop_keep_outcome(void *context, const Outcome *outcome);
 /* Runs a command to its end on a loop of its own, and captures its output. */
 Outcome process_run(Arena *arena, const Command *command);
 

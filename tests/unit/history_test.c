@@ -131,17 +131,11 @@ static void test_find(void **state) {
     assert_string_equal(run ? show_run(run) : "none", row->expected);
 }
 
-#define ADD_TABLE(table, function)                                                                 \
-    for (size_t i = 0; i < COUNT(table); i++)                                                      \
-    VEC_PUSH(list, &tests,                                                                         \
-             (struct CMUnitTest){(table)[i].name, function, unit_setup, unit_teardown,             \
-                                 (void *)&(table)[i]})
-
 int main(void) {
     Arena *list = arena_new();
     VEC(struct CMUnitTest) tests = {0};
-    ADD_TABLE(ADDS, test_add);
-    ADD_TABLE(FINDS, test_find);
+    ADD_ISOLATED_ROWS(list, tests, ADDS, test_add);
+    ADD_ISOLATED_ROWS(list, tests, FINDS, test_find);
     int failed = _cmocka_run_group_tests("history", tests.items, tests.len, NULL, NULL);
     arena_free(list);
     return failed;

@@ -217,17 +217,11 @@ static void test_reply(void **state) {
     assert_null(strstr(shown(got.reason), "hush"));
 }
 
-#define ADD_TABLE(table, function)                                                                 \
-    for (size_t i = 0; i < COUNT(table); i++)                                                      \
-    VEC_PUSH(list, &tests,                                                                         \
-             (struct CMUnitTest){(table)[i].name, function, unit_setup, unit_teardown,             \
-                                 (void *)&(table)[i]})
-
 int main(void) {
     Arena *list = arena_new();
     VEC(struct CMUnitTest) tests = {0};
-    ADD_TABLE(SETTINGS, test_setting);
-    ADD_TABLE(REPLIES, test_reply);
+    ADD_ISOLATED_ROWS(list, tests, SETTINGS, test_setting);
+    ADD_ISOLATED_ROWS(list, tests, REPLIES, test_reply);
     int failed = _cmocka_run_group_tests("s3", tests.items, tests.len, NULL, NULL);
     arena_free(list);
     return failed;

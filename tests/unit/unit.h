@@ -22,6 +22,12 @@ void unit_write(const char *path, const char *text);
     for (size_t i = 0; i < COUNT(table); i++)                                                      \
     VEC_PUSH(arena, &(tests),                                                                      \
              (struct CMUnitTest){(table)[i].name, function, NULL, NULL, (void *)&(table)[i]})
+/* The same, with the set-up of an ENTRY for each row. `tests` grows in the arena `list`. */
+#define ADD_ISOLATED_ROWS(list, tests, table, function)                                            \
+    for (size_t i = 0; i < COUNT(table); i++)                                                      \
+    VEC_PUSH(list, &(tests),                                                                       \
+             (struct CMUnitTest){(table)[i].name, function, unit_setup, unit_teardown,             \
+                                 (void *)&(table)[i]})
 #define assert_list(list, joined) assert_string_equal(strs_join(arena, list, "|"), joined)
 
 #endif
