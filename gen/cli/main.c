@@ -23,10 +23,10 @@ typedef struct {
 
 /* The first is the default. */
 static const CommandEntry COMMANDS[] = {
-    {"build", "[TARGET...]", "configure if needed, then build (the default command)",
+    {"build", "[TARGET|SOURCE...]", "configure if needed, then build (the default command)",
      TAKES_PROJECT | TAKES_RUNNER | TAKES_WATCH, cli_build},
-    {"test", "[PATTERN...]", "build, then run the tests",
-     TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_NO_BUILD, cli_test},
+    {"test", "[PATTERN...] [-- ARGS...]", "build, then run the tests",
+     TAKES_PROJECT | TAKES_RUNNER | TAKES_TESTS | TAKES_NO_BUILD | TAKES_LIST, cli_test},
     {"watch", "[TARGET...] [-- ARGS...]", "build after each save, and go on to test or run",
      TAKES_ALL_OF_WATCH, cli_watch},
     {"matrix", "[NAME]", "list, build or test the cells of a matrix",

@@ -84,6 +84,8 @@ static const Option OPTIONS[] = {
     {NULL, "--junit", "FILE", TEXT, TAKES_TESTS, FIELD(junit), "write the results as JUnit XML"},
     {NULL, "--require-gpu", NULL, SWITCH, TAKES_TESTS, FIELD(require_gpu),
      "fail the tests whose GPU is missing, and do not skip them"},
+    {NULL, "--list", NULL, SWITCH, TAKES_LIST, FIELD(list),
+     "build, and then print the names of the tests, and run none"},
     {NULL, "--gpu", "GPU", LIST, TAKES_GPU, FIELD(gpus), "only for this GPU, such as sm_86"},
     {NULL, "--kernels", NULL, SWITCH, TAKES_INSPECT, FIELD(kernels),
      "list each kernel's registers, spills and shared memory"},

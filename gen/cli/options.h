@@ -32,7 +32,7 @@ typedef struct {
 
     const char *junit, *format, *shard;
     Strs cells;
-    bool require_gpu, build, test, run, watch;
+    bool require_gpu, list, build, test, run, watch;
 
     const char *html, *trace, *cores;
 
@@ -64,6 +64,7 @@ enum {
     TAKES_REPORT = 1 << 16,
     TAKES_WATCH = 1 << 17,
     TAKES_SEQUEL = 1 << 18,
+    TAKES_LIST = 1 << 19,
     TAKES_PROJECT = TAKES_FOLDERS | TAKES_TOOLS | TAKES_CONFIGURATION,
     TAKES_ALL_OF_WATCH = TAKES_PROJECT | TAKES_RUNNER | TAKES_SEQUEL | TAKES_TESTS | TAKES_UNDER,
 };
