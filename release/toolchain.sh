@@ -15,12 +15,12 @@ unset CFLAGS CPPFLAGS LDFLAGS DESTDIR MAKEFLAGS
 install_tools() {
     "$conda" create -q -y --override-channels -c conda-forge -p "$folder" \
         "sysroot_$platform=2.28" "gcc_impl_$platform=14.4.0" "binutils_impl_$platform=2.46.1" \
-        libuv=1.51.0 xxhash=0.8.3 zstd-static=1.5.7 lz4-c{,-static}=1.9.4 libcurl=8 \
+        libuv=1.51.0 xxhash=0.8.3 zstd-static=1.5.7 lz4-c{,-static}=1.9.4 libcurl=8 libarchive=3 \
         pkg-config cmake=3 python=3.12 hatchling=1.32.4 auditwheel=6.6.0 patchelf
     # As it comes, this gcc puts FOLDER into the run path of all that it links.
     sed -i 's/%{!static:-rpath [^}]*}//' "$folder"/lib/gcc/*/*/specs
-    # Only libcurl's headers are needed, and not those of the libraries behind it.
-    sed -i '/^Requires.private:/d' "$folder/lib/pkgconfig/libcurl.pc"
+    # Of these two only the headers are needed, and not those of the libraries behind them.
+    sed -i '/^Requires.private:/d' "$folder"/lib/pkgconfig/lib{curl,archive}.pc
 }
 
 # take_from_conda PACKAGE ARCHIVE: a package's notices stay where conda unpacked it.

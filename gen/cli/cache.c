@@ -7,6 +7,7 @@
 #include "os/lock.h"
 #include "os/process.h"
 #include "os/scratch.h"
+#include "store/fetched.h"
 #include "store/remote/health.h"
 #include "store/remote/remote.h"
 
@@ -195,6 +196,9 @@ static bool remove_entries(Arena *arena, Cache *cache, uint64_t target, Error *e
            units_size(arena, usage.removed_size), units_size(arena, usage.size));
     if (!target && file_exists(cache->dir))
         zero_counts(arena, cache);
+    const char *fetched = fetched_folder(cache, NULL);
+    if (!target && fetched && folder_list(arena, fetched).len)
+        printf("cubuild: fetched sources stay in %s, which is safe to remove\n", fetched);
     return usage.size <= target ||
            error_set(err, STATUS_FAILED, "cannot remove entries from %s", cache->dir);
 }

@@ -23,6 +23,7 @@
     X(easy_init)                                                                                   \
     X(easy_setopt)                                                                                 \
     X(easy_getinfo)                                                                                \
+    X(easy_perform)                                                                                \
     X(easy_strerror)                                                                               \
     X(easy_cleanup)                                                                                \
     X(multi_init)                                                                                  \

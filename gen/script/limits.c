@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -67,6 +68,8 @@ static void on_instruction(lua_State *lua, lua_Debug *frame) {
 }
 
 static Limit find_passed_limit(const Limits *limits) {
+    if (limits->paused)
+        return LIMIT_NONE;
     uint64_t resident = resident_bytes(), before = limits->resident_at_start;
     if (resident > before && resident - before > limits->bytes)
         return LIMIT_MEMORY;
@@ -179,6 +182,17 @@ void limits_watch_libraries(lua_State *lua) {
 
 void limits_relax(Limits *limits) {
     limits->relaxed = true;
+}
+
+void limits_pause(Limits *limits) {
+    limits->paused = true;
+    limits->cpu_at_pause = cpu_time();
+}
+
+void limits_resume(Limits *limits) {
+    limits->cpu_at_start += cpu_time() - limits->cpu_at_pause;
+    atomic_signal_fence(memory_order_release);
+    limits->paused = false;
 }
 
 void limits_close(Limits *limits) {

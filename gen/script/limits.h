@@ -19,7 +19,8 @@ typedef struct {
     const char *messages[LIMIT_COUNT]; /* formatted ahead, because a signal handler prints them */
     int64_t cpu_at_start;
     uint64_t resident_at_start;
-    volatile sig_atomic_t relaxed;
+    int64_t cpu_at_pause;
+    volatile sig_atomic_t relaxed, paused;
     volatile sig_atomic_t passed; /* a Limit */
     int ticks_since_passed;
     char slow_call[1024]; /* the place of the slow library call that is under way, or "" */
@@ -36,6 +37,9 @@ void limits_start(Limits *limits);
 void limits_watch_libraries(lua_State *lua);
 /* Raises the time limit once the description has run, since making its commands may take longer. */
 void limits_relax(Limits *limits);
+/* Between these two, no limit is enforced and time does not count. They do not nest. */
+void limits_pause(Limits *limits);
+void limits_resume(Limits *limits);
 /* Closes the state. */
 void limits_close(Limits *limits);
 

@@ -23,6 +23,7 @@ void native_add_system(lua_State *lua);
 void native_add_graph(lua_State *lua);
 void native_add_cycles(lua_State *lua);
 void native_add_json(lua_State *lua);
+void native_add_fetch(lua_State *lua);
 void native_add_tests(lua_State *lua);
 void native_add_device_code(lua_State *lua);
 

@@ -40,7 +40,21 @@
 ---@field strip_source fun(text: string): string C text with a space for each comment and literal, except in #include.
 ---@field regex_problem fun(pattern: string): string? Why it is no POSIX extended regular expression.
 ---@field relocatable_code fun(path: string): { name: string, [integer]: string }[] Each object's images. Not watched.
+---@field without_limits fun(work: function, ...: any): ... Calls `work`, whose time is not the description's.
+---@field store_folder fun(): string Where fetched sources are kept. The variables that decide it are watched.
+---@field with_draft fun(entry: string, name: string, work: fun(draft: string)) Lends a new folder beside `entry`.
+---@field download fun(url: string, file: string): string? Why it failed.
+---@field unpack fun(archive: string, folder: string): string? Why it failed. No link may lead to `folder`.
+---@field list_folder fun(folder: string): FolderMember[] Sorted. Follows no link. Not watched.
+---@field make_read_only fun(path: string) Does nothing to a folder or a link.
+---@field replace fun(path: string, text: string): string? Writes outside the build folder; why it failed. Not watched.
 local native = {}
+
+---@class FolderMember
+---@field name string
+---@field kind "file"|"program"|"folder"|"link"|"other"
+---@field stamp string changes whenever the content can have
+---@field target string? a link's text
 
 ---@class NativeCommon
 ---@field rule integer

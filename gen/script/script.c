@@ -21,6 +21,7 @@ static int open_native(lua_State *lua) {
     native_add_graph(lua);
     native_add_cycles(lua);
     native_add_json(lua);
+    native_add_fetch(lua);
     native_add_tests(lua);
     native_add_device_code(lua);
     return 1;

@@ -13,6 +13,7 @@ function command.run(request)
   if not native.kind(request.root .. "/" .. description.FILE) then
     return ""
   end
+  request.stays_offline = true
   local context, problem = configure.peek(request)
   local text = options.help(context.description.options)
   if problem then

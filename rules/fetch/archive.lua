@@ -1,0 +1,92 @@
+-- Brings an archive, checks its hash and unpacks it.
+local address = require "rules.fetch.address"
+local fail = require "lua.fail"
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local programs = require "rules.programs"
+
+local archive = {}
+
+---A file on this machine is copied too, so that the bytes that are unpacked are those that were checked.
+---@param url string
+---@param file string
+---@return string? problem
+local function copy(url, file)
+  if not path.is_absolute(url) then
+    return native.download(url, file)
+  elseif native.kind(url) ~= "file" then
+    return native.kind(url) and "it is a folder, not an archive" or "there is no such file"
+  end
+  local status, out, errors = native.run { "cp", "-RL", "--", url, file }
+  return status ~= 0 and programs.complaint(out, errors) or nil
+end
+
+---@param file string
+---@return string
+local function sha256_of(file)
+  local _, out, errors = native.run({ "sha256sum", path.base(file) }, path.folder(file))
+  return out:match("^%x+") or fail.at(nil, "%s", programs.complaint(out, errors))
+end
+
+---Saves as `file` the first of the addresses that gives the right bytes.
+---@param node Fetched
+---@param file string
+local function obtain(node, file)
+  local problems = {}
+  for _, url in ipairs(node.url) do
+    local shown = address.shown(url)
+    native.note(("cubuild: fetching '%s' from %s"):format(node.name, shown))
+    local problem = copy(url, file)
+    local found = not problem and sha256_of(file)
+    if found == node.sha256 then
+      return
+    elseif found and not node.sha256 then
+      local advice = ('If you trust what %s gave just now, add\n  sha256 = "%s"'):format(shown, found)
+      fail.at(node.where, "fetch '%s' needs a sha256. %s", node.name, advice)
+    end
+    problem = problem or ("its SHA-256 is %s, but sha256 says %s"):format(found, node.sha256)
+    list.push(problems, ("\n  %s: %s"):format(shown, problem))
+    os.remove(file)
+  end
+  local lack = node.sha256 and "" or ", which also needs a sha256, as `sha256sum ARCHIVE` prints it"
+  fail.at(fail.field(node.where, "url"), "cannot fetch '%s'%s:%s", node.name, lack, table.concat(problems))
+end
+
+---@param node Fetched
+---@param draft string
+---@return string folder
+local function bring(node, draft)
+  local file, folder = draft .. "/archive", draft .. "/unpacked"
+  obtain(node, file)
+  local problem = native.unpack(file, folder)
+  if problem then
+    local shown = problem:gsub(folder:gsub("%p", "%%%0") .. "/", ""):gsub("%c", "?")
+    fail.at(fail.field(node.where, "url"), "cannot unpack '%s': %s", node.name, shown)
+  end
+  local top = native.list_folder(folder)
+  return #top == 1 and top[1].kind == "folder" and folder .. "/" .. top[1].name or folder
+end
+
+---Checks the fields, and puts them in their usual form.
+---@param node Fetched
+---@return Origin
+function archive.origin(node)
+  node.url = list.map(node.url, function(url)
+    return address.local_path(url, node.where.dir)
+      or url:lower():find("^https?://") and url
+      or fail.at(fail.field(node.where, "url"), "'%s' is no https, http or file address", address.shown(url))
+  end)
+  node.sha256 = node.sha256 ~= "" and node.sha256 and node.sha256:lower() or nil
+  if node.sha256 and not (#node.sha256 == 64 and node.sha256:find("^%x+$")) then
+    fail.at(
+      fail.field(node.where, "sha256"),
+      "sha256 must be 64 hexadecimal digits, not '%s'; leave it out to be told the archive's",
+      node.sha256
+    )
+  end
+  -- Without a hash, `bring` always fails, so no entry has that key.
+  return { key = "sha256-" .. (node.sha256 or "unknown"), bring = bring }
+end
+
+return archive
