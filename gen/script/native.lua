@@ -8,6 +8,8 @@
 ---@field DEPFILE integer stands for that output's name with ".d" added
 ---@field LINK_LIST integer stands for the file in which the linker lists what it read
 ---@field kind fun(path: string): ("file"|"folder")? Follows links. Not watched.
+---@field stamp fun(path: string): integer, integer, integer A number that any change alters, mtime, size. Not watched.
+---@field cores fun(): integer How many this process may use.
 ---@field watch fun(path: string) Watches a file, which may be absent. Call it before reading.
 ---@field read fun(path: string): string?, string? The content, or nil and why. Not watched.
 ---@field read_start fun(path: string, bytes: integer): string Not watched.

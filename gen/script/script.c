@@ -92,6 +92,8 @@ static void push_request(lua_State *lua, const Request *request) {
     lua_setfield(lua, -2, "cells");
     native_push_strs(lua, request->words);
     lua_setfield(lua, -2, "words");
+    lua_pushinteger(lua, request->jobs);
+    lua_setfield(lua, -2, "jobs");
     lua_pushboolean(lua, request->json);
     lua_setfield(lua, -2, "json");
     lua_pushboolean(lua, request->standalone);

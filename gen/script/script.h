@@ -15,6 +15,7 @@ typedef struct {
     Strs cells;
     Strs words;
     bool json, standalone;
+    int jobs;             /* from -j, or 0 */
     Inventory *inventory; /* guards what is written into the build folder */
 } Request;
 

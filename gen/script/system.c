@@ -6,6 +6,7 @@
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/links.h"
+#include "os/machine.h"
 #include "os/process.h"
 #include "os/trial.h"
 
@@ -19,6 +20,19 @@ static int push_text(lua_State *lua, const char *text) {
 static int kind(lua_State *lua) {
     FileInfo info = file_info(luaL_checkstring(lua, 1));
     return push_text(lua, info.is_folder ? "folder" : info.stamp == STAMP_ABSENT ? NULL : "file");
+}
+
+static int stamp(lua_State *lua) {
+    FileInfo info = file_info(luaL_checkstring(lua, 1));
+    lua_pushinteger(lua, (lua_Integer)info.stamp);
+    lua_pushinteger(lua, info.mtime);
+    lua_pushinteger(lua, (lua_Integer)info.size);
+    return 3;
+}
+
+static int cores(lua_State *lua) {
+    lua_pushinteger(lua, machine_cores(""));
+    return 1;
 }
 
 static int watch(lua_State *lua) {
@@ -200,6 +214,8 @@ static int keep_caller(lua_State *lua) {
 void native_add_system(lua_State *lua) {
     static const luaL_Reg functions[] = {
         {"kind", kind},
+        {"stamp", stamp},
+        {"cores", cores},
         {"watch", watch},
         {"read", read_whole},
         {"read_start", read_start},
