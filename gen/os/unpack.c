@@ -29,7 +29,7 @@
     X(entry_set_perm)                                                                              \
     X(entry_set_size)
 #define DECLARE(name) __typeof__(archive_##name) *(name);
-#define LOAD(name) found = found && (library->name = dlsym(handle, "archive_" #name));
+#define LOAD(name) found &= (library->name = dlsym(handle, "archive_" #name)) != NULL;
 
 enum { BLOCK_SIZE = 1 << 16 };
 
@@ -37,13 +37,13 @@ typedef struct {
     FUNCTIONS(DECLARE)
 } Libarchive;
 
-static bool load(Libarchive *library, Error *err) {
+static bool load(Libarchive *library) {
     void *handle = dlopen("libarchive.so.13", RTLD_LAZY);
-    bool found = handle;
+    if (!handle)
+        return false;
+    bool found = true;
     FUNCTIONS(LOAD)
-    return found || error_set(err, STATUS_FAILED,
-                              "cannot load libarchive.so.13; install libarchive 3.3.3 or later, "
-                              "which Debian calls libarchive13");
+    return found;
 }
 
 static bool leaves_folder(Arena *arena, const char *name) {
@@ -102,8 +102,10 @@ static bool extract_all(const Libarchive *library, struct archive *reader, const
 
 bool unpack(const char *archive, const char *folder, Error *err) {
     Libarchive library;
-    if (!load(&library, err))
-        return false;
+    if (!load(&library))
+        return error_set(err, STATUS_FAILED,
+                         "cannot load libarchive.so.13; install libarchive 3.3.3 or later, which "
+                         "Debian calls libarchive13");
     /* libarchive converts names to the locale's encoding, and ours is ASCII. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
     struct archive *reader = library.read_new();
