@@ -4,6 +4,7 @@ local fail = require "lua.fail"
 local git = require "rules.fetch.git"
 local handle = require "lua.handle"
 local list = require "lua.list"
+local path = require "lua.path"
 local store = require "rules.fetch.store"
 
 local fetch = {}
@@ -27,6 +28,17 @@ function fetch.all(context)
   return context:once("fetched", function()
     return {}
   end)
+end
+
+---A path in a fetched folder as "NAME/REST", which is the same wherever the store is. nil for any other path.
+---@param context Context
+---@param file string
+---@return string?
+function fetch.relative(context, file)
+  local node = list.find(fetch.all(context), function(fetched)
+    return path.under(fetched.dir, file .. "/") ~= nil
+  end)
+  return node and node.name .. file:sub(#node.dir + 1)
 end
 
 ---@param node Fetched

@@ -31,7 +31,8 @@
 #define DECLARE(name) __typeof__(archive_##name) *(name);
 #define LOAD(name) found &= (library->name = dlsym(handle, "archive_" #name)) != NULL;
 
-enum { BLOCK_SIZE = 1 << 16 };
+/* libarchive would write paths that are too long for anything else to read or remove. */
+enum { BLOCK_SIZE = 1 << 16, MAX_NAME = 2048 };
 
 typedef struct {
     FUNCTIONS(DECLARE)
@@ -62,6 +63,8 @@ static bool extract(Arena *arena, const Libarchive *library, struct archive *rea
     if (!name)
         return error_set(err, STATUS_FAILED, "%s", problem_of(library, reader));
     name = str_copy(arena, name);
+    if (strlen(name) > MAX_NAME)
+        return error_set(err, STATUS_FAILED, "'%.60s...' is longer than %d bytes", name, MAX_NAME);
     if (leaves_folder(arena, name))
         return error_set(err, STATUS_FAILED, "'%s' would be written outside its folder", name);
     if (original && leaves_folder(arena, original))

@@ -64,7 +64,10 @@ local function bring(node, draft)
     local shown = problem:gsub(folder:gsub("%p", "%%%0") .. "/", ""):gsub("%c", "?")
     fail.at(fail.field(node.where, "url"), "cannot unpack '%s': %s", node.name, shown)
   end
-  local top = native.list_folder(folder)
+  -- macOS adds files of its own beside the folder that it packs.
+  local top = list.filter(native.list_folder(folder), function(member)
+    return not (member.name == "__MACOSX" or member.name == ".DS_Store" or member.name:find("^%._"))
+  end)
   return #top == 1 and top[1].kind == "folder" and folder .. "/" .. top[1].name or folder
 end
 

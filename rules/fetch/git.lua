@@ -61,8 +61,12 @@ local function bring(node, draft)
     refuse("rev", ("rev is the id of a tag; that of its commit is %s"):format(commit))
   end
   run("checkout", "-q", "--detach", node.rev)
-  if native.kind(folder .. "/.gitmodules") then
-    run("submodule", "-q", "update", "--init", "--recursive", "--checkout")
+  local update = { "submodule", "-q", "update", "--init", "--recursive", "--checkout", "--depth=1" }
+  if native.kind(folder .. "/.gitmodules") and not try(table.unpack(update)) then
+    -- The shallow clones must go, or git would go on using them.
+    try("submodule", "-q", "deinit", "--force", "--all")
+    native.run { "rm", "-rf", folder .. "/.git/modules" }
+    run(table.unpack(update, 1, #update - 1))
   end
   local status, out, errors = native.run(list.matches("find . -name .git -prune -exec rm -rf {} +", "%S+"), folder)
   return status == 0 and folder or refuse("git", programs.complaint(out, errors))

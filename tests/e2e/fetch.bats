@@ -92,9 +92,10 @@ commit() {
     need_program python3
     echo text >"$SERVED/dep-1.0/naïve \$name;#.txt"
     install -m 755 /dev/null "$SERVED/dep-1.0/tool"
+    mkdir "$SERVED/__MACOSX"
     for program in cat gzip bzip2 xz zstd zip; do
         if [[ $program == zip ]]; then
-            env -C "$SERVED" python3 -m zipfile -c "$PWD/an archive" dep-1.0
+            env -C "$SERVED" python3 -m zipfile -c "$PWD/an archive" dep-1.0 __MACOSX
         else
             need_program "$program"
             tar -C "$SERVED" --format=pax -c ./dep-1.0 | "$program" >"an archive"
@@ -167,6 +168,7 @@ for name, members in {
     "hard-through": [("top/link", SOFT, out), ("top/hard", HARD, "top/link/file"), ("top/link", SOFT, ".")],
     "soft": [("top/link", SOFT, "../other")],
     "chain": [("top/a/up", SOFT, ".."), ("top/link", SOFT, "a/up/..")],
+    "long": [("top/" * 2000 + "new", FILE, "")],
     "pipe": [("top/pipe", tarfile.FIFOTYPE, "")],
 }.items():
     with tarfile.open(name, "w") as archive:
@@ -191,6 +193,7 @@ hard 'top/link' is a hard link to
 hard-through cannot unpack 'dep': 'top/hard'
 soft 'link' is a link to '../other', outside its folder
 chain 'link' is a link to 'a/up/..', outside its folder
+long is longer than 2048 bytes
 pipe 'top/pipe' is no file, folder or link
 short cannot unpack 'dep'
 page it is no whole tar or zip archive
@@ -204,6 +207,8 @@ END
     git config --global protocol.file.allow always
     git -C "$SERVED/dep-1.0" init -q
     git -C "$SERVED/dep-1.0" submodule -q add ../inner inner
+    git -C "$SERVED/dep-1.0" submodule -q add "file://$SERVED/inner" shallow
+    git -C "$SERVED/inner" commit -q --allow-empty -m later
     rev=$(commit "$SERVED/dep-1.0")
     git -C "$SERVED/dep-1.0" tag -am tag v1
     cp -r "$SERVED/dep-1.0" expected
