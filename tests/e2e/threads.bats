@@ -42,6 +42,12 @@ SHARE='s[threadIdx.x] = p[1]; __syncthreads(); p[2] = s[N];'
     cmp out.o ours.o
 }
 
+@test "ptxas gets threads under -v, and where the kernel that it begins with uses shared memory" {
+    write_kernels "extern __shared__ float d[]; if (N == 4) { d[threadIdx.x] = p[1]; __syncthreads(); p[2] = d[N]; }"
+    like_nvcc -c k.cu -gencode=arch=compute_90,code=sm_90 -Xptxas -v
+    assert_started "ptxas=1 split=1"
+}
+
 @test "ptxas gets no threads where they would change the order of symbols" {
     write_kernels "if (N == 2) { $SHARE }"
     like_nvcc -c k.cu -gencode=arch=compute_90,code=sm_90

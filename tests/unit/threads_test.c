@@ -26,6 +26,31 @@ TEST(every_spelling_of_the_option_is_counted) {
                          rows[i].count);
 }
 
+#define GMEM "ptxas info    : 0 bytes gmem\n"
+#define BEGINS(kernel) "ptxas info    : Compiling entry function '" kernel "' for 'sm_90'\n"
+#define NAMES_IT(kernel) "ptxas info    : Function properties for " kernel "\n"
+#define FIGURES "    0 bytes stack frame, 0 bytes spill stores\nptxas info    : Used 12 registers\n"
+#define REPORT(kernel) BEGINS(kernel) NAMES_IT(kernel) FIGURES
+#define TIME "ptxas info    : Compile time = 1.5 ms\n"
+
+TEST(only_a_report_in_the_order_of_the_kernels_is_accepted) {
+    const struct {
+        const char *printed;
+        bool is_accepted;
+    } rows[] = {{GMEM REPORT("k") REPORT("k2"), true},
+                {GMEM REPORT("k") TIME REPORT("k2") TIME, true},
+                {GMEM REPORT("k2") REPORT("k"), false},
+                {GMEM BEGINS("k") BEGINS("k2") NAMES_IT("k") FIGURES NAMES_IT("k2") FIGURES, false},
+                {GMEM BEGINS("k") NAMES_IT("k2") FIGURES REPORT("k2"), false},
+                {GMEM REPORT("k"), false},
+                {GMEM REPORT("k") REPORT("k2") "ptxas warning : spills\n", false},
+                {"ptxas warning : spills\n", false}};
+    for (size_t i = 0; i < COUNT(rows); i++)
+        assert_int_equal(threads_reported_in_order(arena, bytes_of(rows[i].printed),
+                                                   str_split(arena, "k k2", " ")),
+                         rows[i].is_accepted);
+}
+
 static uint64_t align(Buf *file, size_t alignment) {
     while (file->len % alignment)
         buf_putc(file, 0);
@@ -100,6 +125,7 @@ TEST(a_damaged_cubin_never_keeps_the_option_or_grows) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {ENTRY(every_spelling_of_the_option_is_counted),
+                                       ENTRY(only_a_report_in_the_order_of_the_kernels_is_accepted),
                                        ENTRY(the_option_is_removed_wherever_the_note_ends),
                                        ENTRY(an_unexpected_cubin_is_refused),
                                        ENTRY(a_damaged_cubin_never_keeps_the_option_or_grows)};

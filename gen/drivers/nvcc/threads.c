@@ -12,7 +12,7 @@
 /* The toolkits whose ptxas was seen to write the same code with any number of threads, and the
  * options with which it was. */
 enum { SPLITS_SINCE = 1208, SPLITS_UNTIL = 1305 };
-#define SPLIT_SAFE_OPTIONS "-arch=sm_* -m64 -o --generate-line-info"
+#define SPLIT_SAFE_OPTIONS "-arch=sm_* -m64 -o --generate-line-info -v --verbose"
 
 /* Threads do not pay for a PTX file that is smaller than this, unless it is known to be slow. */
 enum { LARGE_PTX = 64 * 1024 };
@@ -40,25 +40,23 @@ Threads threads_asked(Strs argv) {
 }
 
 /* ptxas gives each kernel to one thread. This returns 0 for a file whose cubin would fail
- * keeps_symbol_order, as far as its text can tell. */
+ * keeps_symbol_order, as far as its text can tell. ptxas begins with the last kernel. */
 static int count_kernels(const Requirements *requirements, bool reserves_shared) {
     const char *path = requirements->inputs.items[0];
     if (file_info(path).size < LARGE_PTX && requirements->nanoseconds < SLOW_PTX)
         return 0;
     Arena *arena = arena_new();
     Bytes ptx = {0};
-    int kernels = 0, sharing = 0, last_sharing = 0;
+    int kernels = 0, last_sharing = 0;
     bool ok = file_read(arena, path, &ptx, NULL) && !bytes_contain(ptx, ".func");
     for (Bytes line; ok && bytes_next_line(&ptx, &line);) {
         bool is_directive = line.data[strspn(line.data, " \t")] == '.';
         kernels += is_directive && bytes_contain(line, ".entry ");
-        if (last_sharing != kernels && !is_directive && bytes_contain(line, ".shared")) {
+        if (last_sharing != kernels && !is_directive && bytes_contain(line, ".shared"))
             last_sharing = kernels;
-            sharing++;
-        }
     }
     arena_free(arena);
-    return ok && (!reserves_shared || !sharing || sharing == kernels) ? kernels : 0;
+    return ok && (!reserves_shared || !last_sharing || last_sharing == kernels) ? kernels : 0;
 }
 
 static int useful_before_sm_90(const Requirements *requirements) {
@@ -69,27 +67,29 @@ static int useful_since_sm_90(const Requirements *requirements) {
     return count_kernels(requirements, true);
 }
 
-static bool all_kernels_share(Arena *arena, const Elf *elf) {
-    Map names = {0};
+/* In the order in which one thread compiles them. */
+static Strs kernels_of(Arena *arena, const Elf *elf) {
+    Strs kernels = {0};
     VEC_EACH (section, elf->sections)
-        if (str_starts(section->name, ".nv.shared.") && section->header.sh_size)
-            map_add(arena, &names, str_after(section->name, ".nv.shared."));
-    VEC_EACH (section, elf->sections)
-        if (str_starts(section->name, ".text.") &&
-            !map_find(&names, str_after(section->name, ".text.")))
-            return false;
-    return true;
+        if (str_starts(section->name, ".text."))
+            VEC_PUSH(arena, &kernels, str_after(section->name, ".text."));
+    return kernels;
+}
+
+/* Where a file has dynamic shared memory, all its kernels have a section for that. Those that use
+ * it also have one for relocations. */
+static bool uses_shared_memory(Arena *arena, const Elf *elf, const char *kernel) {
+    const Section *shared = container_section(elf, str_format(arena, ".nv.shared.%s", kernel));
+    return shared && shared->header.sh_size &&
+           container_section(elf, str_format(arena, ".rela.text.%s", kernel));
 }
 
 /* Alone, ptxas adds an undefined symbol when it comes to the first kernel that needs it. With
  * threads, it adds them all ahead of the kernels' other symbols. So the order is the same only if
- * there is none, or if there is one that every kernel needs. From sm_90 on, a kernel with shared
- * memory needs one. */
-static bool keeps_symbol_order(Arena *arena, Bytes cubin) {
-    Elf elf;
-    if (!container_elf(arena, cubin, &elf))
-        return false;
-    Symbols symbols = container_symbols(&elf, container_section(&elf, ".symtab"));
+ * there is none, or if there is one and the very first kernel needs it. From sm_90 on, a kernel
+ * with shared memory needs one. */
+static bool keeps_symbol_order(Arena *arena, const Elf *elf, Strs kernels) {
+    Symbols symbols = container_symbols(elf, container_section(elf, ".symtab"));
     Elf64_Sym symbol;
     int undefined = 0;
     for (uint64_t i = 1; container_symbol(symbols, i, &symbol); i++) {
@@ -102,24 +102,52 @@ static bool keeps_symbol_order(Arena *arena, Bytes cubin) {
         if (++undefined > 1 || (*name && !str_eq(name, ".nv.reservedSmem.cap")))
             return false;
     }
-    return !undefined || all_kernels_share(arena, &elf);
+    return !undefined || (kernels.len && uses_shared_memory(arena, elf, kernels.items[0]));
 }
 
-static bool repair_cubin(const char *path, int threads) {
+/* Takes the next line if it has that part. */
+static bool take_line(Bytes *text, const char *part) {
+    Bytes rest = *text, line;
+    if (!bytes_next_line(&rest, &line) || !bytes_contain(line, part))
+        return false;
+    *text = rest;
+    return true;
+}
+
+bool threads_reported_in_order(Arena *arena, Bytes printed, Strs kernels) {
+    if (!take_line(&printed, " bytes gmem"))
+        return false;
+    VEC_EACH (kernel, kernels) {
+        if (!take_line(&printed, str_format(arena, ": Compiling entry function '%s'", *kernel)) ||
+            !take_line(&printed, str_format(arena, ": Function properties for %s\n", *kernel)) ||
+            !take_line(&printed, " bytes stack frame") || !take_line(&printed, ": Used "))
+            return false;
+        take_line(&printed, ": Compile time = ");
+    }
+    return !printed.len;
+}
+
+/* False if one thread might have written or printed something else. */
+static bool repair_cubin(const char *path, const Outcome *outcome) {
     Arena *arena = arena_new();
     Bytes cubin;
-    bool ok = file_read(arena, path, &cubin, NULL) && keeps_symbol_order(arena, cubin) &&
-              tool_note_remove(arena, cubin, str_format(arena, SPLIT " %d ", threads), &cubin) &&
-              file_write(path, cubin, NULL);
+    Elf elf;
+    bool ok = file_read(arena, path, &cubin, NULL) && container_elf(arena, cubin, &elf);
+    Strs kernels = ok ? kernels_of(arena, &elf) : (Strs){0};
+    ok =
+        ok && keeps_symbol_order(arena, &elf, kernels) &&
+        (!outcome->err.len || threads_reported_in_order(arena, outcome->err, kernels)) &&
+        tool_note_remove(arena, cubin, str_format(arena, SPLIT " %d ", outcome->threads), &cubin) &&
+        file_write(path, cubin, NULL);
     arena_free(arena);
     return ok;
 }
 
-/* Threads print in any order, so only a silent success counts. Otherwise ptxas runs again alone. */
+/* Unless the run with threads can pass for one without, ptxas runs again alone. */
 static bool hide_threads(Arena *arena, const Stage *stage, const Outcome *outcome, Stage *again) {
     (void)arena;
-    if (!outcome->threads || (!outcome->status && !outcome->out.len && !outcome->err.len &&
-                              repair_cubin(stage->outputs.items[0].path, outcome->threads)))
+    if (!outcome->threads || (!outcome->status && !outcome->out.len &&
+                              repair_cubin(stage->outputs.items[0].path, outcome)))
         return false;
     *again = *stage;
     again->threads = (Threads){0};

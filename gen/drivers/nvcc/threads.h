@@ -10,4 +10,7 @@ Threads threads_asked(Strs argv);
 /* Sets the stage's `threads`, and for a ptxas that can use idle slots also its `amend`. */
 void threads_describe(const NvccCompile *compile, const ToolRun *run, Stage *stage);
 
+/* Whether ptxas printed just what one thread prints under -v for these kernels, in their order. */
+bool threads_reported_in_order(Arena *arena, Bytes printed, Strs kernels);
+
 #endif
