@@ -1,6 +1,7 @@
 -- Merges layers of settings: lists append, and single values replace.
 local fields = require "lua.fields"
 local list = require "lua.list"
+local standards = require "lua.standards"
 local types = require "lua.types"
 
 local settings = {}
@@ -21,6 +22,7 @@ local settings = {}
 ---@field lto boolean?
 ---@field std string?
 ---@field c_std string?
+---@field minimums Minimum[]? what packages ask of `std` and `c_std`
 ---@field includes string[]?
 ---@field system_includes string[]?
 ---@field defines string[]? "NAME" or "NAME=VALUE"
@@ -83,6 +85,7 @@ function settings.merge(layers)
     end
     merged.constraints[#merged.constraints + 1] = layer.supports
   end
+  standards.raise(merged)
   for _, name in ipairs { "includes", "system_includes", "lib_dirs", "rpath" } do
     merged[name] = list.unique(merged[name])
   end
