@@ -87,6 +87,7 @@ static bool set_define(Arena *arena, Strs *defines, const char *define, Error *e
 bool settings_merge(Arena *arena, const Options *options, Request *request, Error *err) {
     *request = (Request){
         .typed_defines = options->defines, .words = options->words, .json = options->json};
+    request->jobs = options->pool.jobs;
     request->format = options->format;
     request->shard = options->shard;
     request->cells = options->cells;
