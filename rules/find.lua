@@ -1,4 +1,4 @@
--- `find`: installed libraries, through pkg-config or by their files.
+-- `find`: installed libraries, through CMake, through pkg-config or by their files.
 local fail = require "lua.fail"
 local files = require "lua.files"
 local handle = require "lua.handle"
@@ -6,13 +6,19 @@ local libs = require "rules.libs"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
-local programs = require "rules.programs"
-local quote = require "rules.quote"
+local pkg_config = require "rules.packages.pkg_config"
 
 local find = {}
 
 ---@class Found: Node
 ---@field where Where
+---@field cmake string? the package, and what find_package takes after it
+---@field components string[]?
+---@field targets string[]? once CMake has found the package, those that are in use
+---@field options CMakeVariables?
+---@field variables string? for a CMake package without targets, the NAME in NAME_LIBRARIES
+---@field found_by ("cmake"|"pkg_config"|"files")?
+---@field prefixes string[] those that `root` or a variable names
 ---@field pkg_config string[]?
 ---@field header string[]?
 ---@field lib string[]?
@@ -50,36 +56,73 @@ function find.layer(compile, link)
   return layer
 end
 
+---The prefixes that were named for a library.
+---@param context Context
+---@param node Found
+---@return string[]
+local function roots_of(context, node)
+  local variable = node.name:upper():gsub("%W", "_")
+  local named = native.getenv(variable .. "_ROOT") or native.getenv(variable .. "_HOME")
+  return node.root and node.root[1] and node.root or { named and path.resolve(context.root, named) }
+end
+
+---Whether CMake has found a package under one of `roots`. A Find module may name only the system's libraries.
+---@param answer PackageAnswer
+---@param roots string[]
+---@return any
+local function is_under(answer, roots)
+  local layer = answer.usage.layer
+  local found = answer.folder and { answer.folder }
+    or list.filter(list.join(layer.libs, layer.system_includes), path.is_absolute)
+  return not found[1]
+    or list.find(found, function(name)
+      return list.find(roots, function(root)
+        return path.under(root, name .. "/") or path.under(native.real_path(root) or root, name .. "/")
+      end)
+    end)
+end
+
+---@param context Context
+---@param node Found
+---@return Layer? layer, string? problem
+local function by_cmake(context, node)
+  local arguments, roots = list.matches(node.cmake, "%S+"), node.prefixes
+  local package = table.remove(arguments, 1)
+  if not (package and package:find("^[%w_.+-]+$")) or arguments[1] and not arguments[1]:find("^[%d%u]") then
+    local problem = 'cmake takes a package and then its oldest version, such as "fmt 9", and not "%s"'
+    fail.at(fail.field(node.where, "cmake"), problem, node.cmake)
+  end
+  local answer = require("rules.packages.installed").ask(context, {
+    name = node.name,
+    packages = { package },
+    arguments = arguments,
+    components = node.components,
+    targets = node.targets,
+    options = node.options,
+    prefixes = roots,
+  })
+  if not answer.usage then
+    return nil, answer.problem
+  elseif roots[1] and not is_under(answer, roots) then
+    return nil, ("CMake finds %s only outside %s"):format(package, table.concat(roots, " and "))
+  end
+  local foreign = list.find(answer.usage.layer.libs, function(name)
+    return path.is_absolute(name) and libs.is_foreign(context, name)
+  end)
+  if foreign then
+    return nil, ("CMake finds %s, which is not for %s"):format(foreign, context:cross().processor)
+  end
+  node.targets, node.variables = answer.targets or node.targets, answer.variables
+  node.uses_cuda, node.is_stub = answer.usage.uses_cuda, answer.usage.is_stub
+  return answer.usage.layer
+end
+
 ---@param context Context
 ---@param node Found
 ---@return Layer? layer, string? problem
 local function by_pkg_config(context, node)
-  local program = programs.find(native.getenv("PKG_CONFIG") or "pkg-config", context.root)
-  if not program then
-    return nil, "pkg-config is not on PATH"
-  end
-  native.getenv("PKG_CONFIG_SYSROOT_DIR")
-  local search = {}
-  for _, root in ipairs(node.root or {}) do
-    list.push(search, root .. "/lib/pkgconfig", root .. "/lib64/pkgconfig", root .. "/share/pkgconfig")
-  end
-  list.extend(search, list.matches(native.getenv("PKG_CONFIG_PATH") or "", "[^:]+"))
-  local environment = { "PKG_CONFIG_PATH=" .. table.concat(search, ":") }
-  local function ask(option, names)
-    return native.run(list.join({ program, "--print-errors", option }, names), nil, environment)
-  end
-  local built_in = native.getenv("PKG_CONFIG_LIBDIR") or select(2, ask("--variable=pc_path", { "pkg-config" }))
-  for _, folder in ipairs(list.extend(search, list.matches(built_in, "[^:\n]+"))) do
-    for _, package in ipairs(node.pkg_config) do
-      native.watch(path.resolve(context.root, folder .. "/" .. package:match("^[^%s<>=]*") .. ".pc"))
-    end
-  end
-  local status, compile, errors = ask("--cflags", node.pkg_config)
-  if status ~= 0 then
-    return nil, "pkg-config says: " .. programs.complaint(compile, errors)
-  end
-  local _, link = ask("--libs", node.pkg_config)
-  return find.layer(quote.words(compile) or {}, quote.words(link) or {})
+  local flags, problem = pkg_config.ask(context, node.pkg_config, node.root or {})
+  return flags and find.layer(flags.compile, flags.link), problem
 end
 
 ---@class Place
@@ -112,11 +155,8 @@ end
 ---@param node Found
 ---@return Place[]
 local function places_of(context, node)
-  local variable = node.name:upper():gsub("%W", "_")
-  local named = native.getenv(variable .. "_ROOT") or native.getenv(variable .. "_HOME")
-  local roots = node.root and node.root[1] and node.root or { named and path.resolve(context.root, named) }
-  if roots[1] then
-    return list.map(roots, place_of)
+  if node.prefixes[1] then
+    return list.map(node.prefixes, place_of)
   end
   local places = list.map(list.matches(native.getenv("CMAKE_PREFIX_PATH") or "", "[^:;]+"), function(prefix)
     return place_of(path.resolve(context.root, prefix))
@@ -137,10 +177,11 @@ local function places_of(context, node)
   })
 end
 
+---@param context Context
 ---@param node Found
 ---@param place Place
 ---@return Layer? layer, string? missing
-local function look_in(node, place)
+local function look_in(context, node, place)
   local layer = { system_includes = {}, libs = {} }
   for _, header in ipairs(node.header or {}) do
     local folder = list.find(place.include_dirs, function(candidate)
@@ -152,9 +193,13 @@ local function look_in(node, place)
     layer.system_includes[#layer.system_includes + 1] = not (place.is_system or place.is_toolkit) and folder or nil
   end
   for _, name in ipairs(node.lib or {}) do
-    local file = libs.search(place.lib_dirs, name)
+    local folders = list.filter(place.lib_dirs, function(folder)
+      local file = context:cross() and (libs.search({ folder }, name) or libs.search_versioned({ folder }, name))
+      return not (file and libs.is_foreign(context, file))
+    end)
+    local file = libs.search(folders, name)
       -- In the system's folders, such a name only says that some installed program needs the library.
-      or not place.is_system and libs.search_versioned(place.lib_dirs, name)
+      or not place.is_system and libs.search_versioned(folders, name)
     if not file then
       return nil, "lib" .. name
     end
@@ -169,7 +214,7 @@ end
 local function by_files(context, node)
   local misses = {}
   for _, place in ipairs(places_of(context, node)) do
-    local layer, missing = look_in(node, place)
+    local layer, missing = look_in(context, node, place)
     if layer then
       node.uses_cuda = place.is_toolkit
       return layer
@@ -184,19 +229,27 @@ end
 ---@param node Found the checked fields
 ---@return table|false
 function find.call(context, node)
-  if not (node.pkg_config or node.header or node.lib) then
-    fail.at(node.where, "find needs pkg_config, header or lib")
+  local by_name = node.header or node.lib
+  if not (node.cmake or node.pkg_config or by_name) then
+    fail.at(node.where, "find needs cmake, pkg_config, header or lib")
   end
-  node.call, node.deps, node.private_deps = "find", {}, {}
-  local problem
-  if node.pkg_config then
-    node.public, problem = by_pkg_config(context, node)
+  for _, field in ipairs(node.cmake and {} or { "components", "targets", "options" }) do
+    if node[field] then
+      fail.at(fail.field(node.where, field), "%s is for a CMake package, so find needs cmake too", field)
+    end
   end
-  if not node.public and (node.header or node.lib) then
-    node.public, problem = by_files(context, node)
+  node.call, node.deps, node.private_deps, node.prefixes = "find", {}, {}, roots_of(context, node)
+  local ways = { cmake = node.cmake and by_cmake, pkg_config = node.pkg_config and by_pkg_config }
+  ways.files = by_name and by_files
+  local problems = {}
+  for _, way in ipairs { "cmake", "pkg_config", "files" } do
+    if ways[way] and not node.public then
+      node.public, problems[#problems + 1] = ways[way](context, node)
+      node.found_by = node.public and way
+    end
   end
   if not (node.public or node.optional) then
-    fail.at(node.where, "cannot find %s: %s", node.name, problem)
+    fail.at(node.where, "cannot find %s: %s", node.name, table.concat(problems, "\n"))
   end
   return node.public and handle.of(node) or false
 end

@@ -92,6 +92,25 @@ function libs.search_versioned(folders, name)
   return nil
 end
 
+---The number that stands for each processor in an ELF header.
+local MACHINES = { x86_64 = 62, aarch64 = 183, arm64 = 183, powerpc64le = 21, riscv64 = 243 }
+
+---Whether a library has code for another processor than that of a cross build.
+---@param context Context
+---@param file string
+---@return boolean
+function libs.is_foreign(context, file)
+  local wanted = MACHINES[(context:cross() or {}).processor]
+  if not wanted then
+    return false
+  end
+  -- The first object of an archive follows the index of its symbols.
+  local index_size = native.read_start(file, 68):match("^!<arch>\n" .. ("."):rep(48) .. "(%d+)")
+  local start = native.read_start(file, index_size and tonumber(index_size) + (1 << 16) or 20)
+  local machine = start:match("\127ELF" .. ("."):rep(14) .. "(..)")
+  return machine ~= nil and string.unpack("<I2", machine) ~= wanted
+end
+
 ---@param context Context
 ---@param name string
 ---@return string?

@@ -1,0 +1,144 @@
+-- Tells CMake to use this build's compilers, target system, profile and architectures.
+local environment = require "rules.variables"
+local list = require "lua.list"
+local path = require "lua.path"
+local quote = require "rules.quote"
+local settings = require "lua.settings"
+local toolkit = require "rules.toolkit"
+
+local toolchain = {}
+
+---@alias CMakeVariables table<string, string|boolean>
+
+---@param words string[]
+---@return string
+local function line_of(words)
+  return table.concat(list.map(words, quote.shell), " ")
+end
+
+---The settings of the environment and the profile. A description's defaults are for its own code.
+---@param context Context
+---@return Settings
+local function ambient(context)
+  return settings.merge(context:ambient(nil))
+end
+
+---The build type that is most like the profile. It chooses among the configurations of a package.
+---@param context Context
+---@return string
+local function build_type(context)
+  local is_optimised, has_symbols = false, false
+  for _, flag in ipairs(ambient(context).cxx_flags) do
+    if flag:find("^%-O") then
+      is_optimised = flag ~= "-O0" and flag ~= "-Og"
+    end
+    has_symbols = has_symbols or flag:find("^%-g") ~= nil
+  end
+  return not is_optimised and "Debug" or has_symbols and "RelWithDebInfo" or "Release"
+end
+
+---@param variables CMakeVariables
+---@param cross Cross
+---@param prefixes string[]
+local function add_target_system(variables, cross, prefixes)
+  variables.CMAKE_SYSTEM_NAME, variables.CMAKE_SYSTEM_PROCESSOR = cross.processor and "Linux", cross.processor
+  variables.CMAKE_CROSSCOMPILING_EMULATOR = cross.emulator and table.concat(cross.emulator, ";")
+  variables.CMAKE_FIND_USE_PACKAGE_REGISTRY = false
+  if cross.sysroot then
+    variables.CMAKE_SYSROOT, variables.CMAKE_FIND_ROOT_PATH = cross.sysroot, table.concat(prefixes, ";")
+    variables.CMAKE_FIND_ROOT_PATH_MODE_PROGRAM = "NEVER"
+    for _, kind in ipairs { "INCLUDE", "LIBRARY", "PACKAGE" } do
+      variables["CMAKE_FIND_ROOT_PATH_MODE_" .. kind] = "ONLY"
+    end
+  else
+    -- The target's libraries are then in /usr/TRIPLE and /usr/lib/TRIPLE, and share /usr/include with this machine's.
+    variables.CMAKE_SYSTEM_PREFIX_PATH = "/usr/" .. cross.triple
+    variables.CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH = false
+    variables.CMAKE_IGNORE_PREFIX_PATH, variables.CMAKE_IGNORE_PATH = "/usr/local;/opt", "/usr/lib;/usr/lib64;/lib;/lib64"
+  end
+end
+
+---@param context Context
+---@param variables CMakeVariables
+---@param kit Toolkit
+local function add_toolkit(context, variables, kit)
+  local host_flags = context.cuda.cmake.public_flags(settings.merge { { host_flags = kit.host.flags } })
+  variables.CMAKE_CUDA_COMPILER, variables.CMAKE_CUDA_HOST_COMPILER = kit.compiler, kit.host.path
+  variables.CMAKE_CUDA_FLAGS = line_of(list.join(kit.flags, host_flags))
+  variables.CUDAToolkit_ROOT, variables.CUDA_TOOLKIT_ROOT_DIR = kit.root, kit.root
+  -- FindCUDAToolkit knows the runtime only by a name that wheels lack.
+  local runtime = toolkit.library(kit, { "libcudart.so", "libcudart.so." .. kit.version.major })
+  if runtime and path.base(runtime) ~= "libcudart.so" then
+    variables.CUDA_CUDART, variables.CUDA_cudart_LIBRARY = runtime, runtime
+  end
+end
+
+---What every run of CMake is given.
+---@param context Context
+---@param prefixes string[] to search before all others
+---@param kit Toolkit?
+---@return CMakeVariables
+function toolchain.variables(context, prefixes, kit)
+  local variables = { CMAKE_BUILD_TYPE = build_type(context), CMAKE_PREFIX_PATH = table.concat(prefixes, ";") }
+  for language, compiler in pairs { C = context:cc(), CXX = context:host().cxx } do
+    variables["CMAKE_" .. language .. "_COMPILER"] = compiler.path
+    variables["CMAKE_" .. language .. "_FLAGS"] = line_of(compiler.flags)
+  end
+  -- CMake 4 would refuse the many projects that ask for an older version than this.
+  variables.CMAKE_POLICY_VERSION_MINIMUM = "3.5"
+  if kit then
+    add_toolkit(context, variables, kit)
+  end
+  local cross = context:cross()
+  if cross then
+    local named = environment.prefixes("CMAKE_PREFIX_PATH")
+    add_target_system(variables, cross, list.join(prefixes, named, { kit and kit.root }))
+  end
+  return variables
+end
+
+---@param context Context
+---@param variables CMakeVariables
+---@param images Image[]
+function toolchain.add_architectures(context, variables, images)
+  local has_no_name = list.find(images, function(image)
+    return image.suffix ~= "" or image.from ~= image.name
+  end)
+  if has_no_name then
+    -- Not every CMake has a name for sm_90a, and none has one for machine code from older PTX.
+    variables.CMAKE_CUDA_ARCHITECTURES = false
+    variables.CMAKE_CUDA_FLAGS = variables.CMAKE_CUDA_FLAGS .. " " .. line_of(context.cuda.arch_flags(images))
+  else
+    variables.CMAKE_CUDA_ARCHITECTURES = table.concat(list.map(images, function(image)
+      return image.name .. (image.kind == "sass" and "-real" or "-virtual")
+    end), ";")
+  end
+end
+
+---Puts the profile and the flags of the environment in the place of the build type's flags.
+---@param context Context
+---@param variables CMakeVariables
+function toolchain.add_profile(context, variables)
+  local merged, suffix = ambient(context), "_FLAGS_" .. build_type(context):upper()
+  local common = list.map(list.join(merged.includes, merged.system_includes), function(folder)
+    return "-I" .. folder
+  end)
+  local defines = list.map(merged.defines, function(define)
+    return "-D" .. define
+  end)
+  variables["CMAKE_C" .. suffix] = line_of(list.join(merged.c_flags, defines, common))
+  variables["CMAKE_CXX" .. suffix] = line_of(list.join(merged.cxx_flags, defines, common))
+  if variables.CMAKE_CUDA_COMPILER then
+    local own = list.filter(merged.host_flags, function(flag)
+      return flag == "-g" or flag:find("^%-O%d$")
+    end)
+    local family = context.cuda.cmake
+    defines = list.map(merged.defines, family.define)
+    variables["CMAKE_CUDA" .. suffix] = line_of(list.join(own, family.public_flags(merged), defines, common))
+  end
+  for _, kind in ipairs { "EXE", "SHARED", "MODULE" } do
+    variables["CMAKE_" .. kind .. "_LINKER_FLAGS"] = line_of(merged.link_flags)
+  end
+end
+
+return toolchain
