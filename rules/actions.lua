@@ -20,6 +20,7 @@ local MAX_INPUT_BYTES = 96 * 1024
 ---@param arguments Arguments
 ---@return integer
 function actions.rule(context, kind, verb, owner, arguments)
+  context = context.outer or context
   local key = list.map(arguments, function(argument)
     return type(argument) == "string" and argument or "\1" .. argument
   end)
@@ -80,7 +81,7 @@ function actions.add(context, step)
   end
   native.action {
     rule = actions.rule(context, step.kind, step.verb, step.owner, step.arguments),
-    label = path.shown(context.build_dir, step.outputs[1]),
+    label = path.shown((context.outer or context).build_dir, step.outputs[1]),
     seed = step.seed,
     inputs = step.inputs,
     implicit = step.implicit,

@@ -50,7 +50,7 @@ end)
 
 ---@param context Context
 ---@param target Resolved
-local function add_target(context, target)
+local function add_actions(context, target)
   claim_products(context, target)
   for _, unit in ipairs(target.units) do
     system_includes.settle(context, unit.settings)
@@ -63,6 +63,12 @@ local function add_target(context, target)
     end
     link.target(context, target)
   end
+end
+
+---@param context Context
+---@param target Resolved
+local function add_target(context, target)
+  add_actions(context, target)
   local made = resolve.files(target)
   for _, node in ipairs(closure.role(target) == "interface" and with_files(target) or {}) do
     list.extend(made, resolve.files(node))
@@ -97,6 +103,7 @@ end
 ---@return Context
 function configure.plan(request)
   local context = Context.new(request)
+  local cross = context:cross()
   description.run(context.description, services.new(context))
   native.relax_limits()
   context:ambient(nil)
@@ -108,10 +115,12 @@ function configure.plan(request)
   for _, declared in ipairs(context.description.targets) do
     add_target(context, resolve.target(context, declared))
   end
+  if cross then
+    require("rules.build_machine").plan(context, add_actions)
+  end
   for _, generator in ipairs(context.generators) do
-    if generator.when == "configure" then
-      list.map(native.glob(generator.dir, "**", true), native.own)
-    else
+    generate.own_outputs(generator)
+    if generator.when ~= "configure" then
       generate.add(context, generator)
       if not context.description.by_name[generator.name] and not list.has({ "all", "clean" }, generator.name) then
         native.target(generator.name, false, generator.generated)

@@ -27,6 +27,7 @@ local variables = require "rules.variables"
 ---@field description_has_run boolean?
 ---@field tests DeclaredTest[]
 ---@field planned_tests PlannedTest[]
+---@field outer Context? the cross build, if this one makes its generators' programs
 ---@field private known table<any, any>
 local Context = {}
 Context.__index = Context
@@ -60,14 +61,14 @@ end
 ---@return Cross?
 function Context:cross()
   return self:once("cross", function()
-    return cross.find(self.request)
+    return cross.find(self)
   end) or nil
 end
 
 ---@return Host
 function Context:host()
   return self:once("host", function()
-    return host.find(self.request, function(typed)
+    return host.find(self.request, self:cross(), function(typed)
       return self.cuda.host_compiler(self, typed)
     end)
   end)
@@ -84,7 +85,7 @@ end
 ---@return { include_dirs: string[], lib_dirs: string[] }
 function Context:system_dirs()
   return self:once("system folders", function()
-    local include_dirs, lib_dirs = host.search_dirs(self:host().cxx)
+    local include_dirs, lib_dirs = host.search_dirs(self:host().cxx, self:cross())
     return { include_dirs = include_dirs, lib_dirs = lib_dirs }
   end)
 end
@@ -100,8 +101,9 @@ end
 function Context:ambient(scope)
   local environment = self:once("environment", function()
     local layer = self.cuda.environment(self)
-    layer.c_flags, layer.cxx_flags = programs.env_words("CFLAGS"), programs.env_words("CXXFLAGS")
-    layer.link_flags = programs.env_words("LDFLAGS")
+    for setting, name in pairs { c_flags = "CFLAGS", cxx_flags = "CXXFLAGS", link_flags = "LDFLAGS" } do
+      layer[setting] = programs.env_words(variables.name(self.request, name))
+    end
     return layer
   end)
   local profile = profiles.layers(self.description.profiles, self.request.profile or profiles.DEFAULT)
@@ -143,13 +145,14 @@ function Context:asked(written)
     return self:parsed(chosen)
   end
   return self:once("default arch", function()
-    local found = self:toolkit().gpus()
+    local found = not self:cross() and self:toolkit().gpus()
+    local reason = self:cross() and "the build is for another machine" or "there is no GPU"
     local images = found or self:toolkit().default
     arch.check(images, self:toolkit(), { file = "this machine's GPU" })
     native.note(
       ("cubuild: no architecture was asked for, so using %s (%s); choose with --arch"):format(
         arch.text(images),
-        found and "this machine's GPU" or "the toolkit's default, as there is no GPU"
+        found and "this machine's GPU" or "the toolkit's default, as " .. reason
       )
     )
     return images

@@ -17,6 +17,7 @@ local generate = {}
 ---@field where Where its `dir` is the command's working folder
 ---@field run (string|Resolved)[] any node may stand for its files
 ---@field inputs any[]? paths, globs and nodes
+---@field tools Resolved[]? the programs that it runs, beside the first word of `run`
 ---@field outputs string[]
 ---@field when ("build"|"configure")?
 ---@field dir string out_dir
@@ -63,7 +64,7 @@ local function spell_out(node)
       or fail.at(fail.field(node.where, "run"), "there is no program '%s'%s", name, hint)
     list.push(node.reads, node.command[1])
   end
-  for _, input in ipairs(node.inputs or {}) do
+  for _, input in ipairs(list.join(node.inputs, node.tools)) do
     list.extend(node.reads, input.call and files_of(input) or files.expand(input, fail.field(node.where, "inputs")))
   end
   node.reads = list.unique(node.reads)
@@ -124,7 +125,7 @@ end
 ---@param context Context
 ---@param node Generator
 local function run_now(context, node)
-  for _, item in ipairs(list.join(node.run, node.inputs)) do
+  for _, item in ipairs(list.join(node.run, node.inputs, node.tools)) do
     if item.call and item.call ~= "config_header" and item.when ~= "configure" then
       fail.at(node.where, "%s '%s' does not exist yet while configuring", item.call, item.name)
     end
@@ -158,6 +159,11 @@ end
 function generate.call(context, node)
   choose_name(context, node)
   node.call, node.deps, node.private_deps = "generate", {}, {}
+  for _, tool in ipairs(node.tools or {}) do
+    if tool.call ~= "executable" then
+      fail.at(fail.field(node.where, "tools"), "tools takes executables, not %s '%s'", tool.call, tool.name)
+    end
+  end
   node.dir = context.work_dir .. "/gen/" .. node.name
   node.generated = list.map(node.outputs, function(output)
     if output:find("*", 1, true) and node.when ~= "configure" then
@@ -177,6 +183,20 @@ function generate.call(context, node)
   end
   list.push(context.generators, node)
   return handle.of(node, { dir = node.dir, outputs = list.join(node.generated) })
+end
+
+---The project's own programs that a generator runs.
+---@param node Generator
+---@return Resolved[]
+function generate.tools(node)
+  local first = node.run[1]
+  return list.join({ type(first) ~= "string" and first.call == "executable" and first or nil }, node.tools)
+end
+
+---Has the files of a generator that ran while configuring removed once it is gone.
+---@param node Generator
+function generate.own_outputs(node)
+  list.map(node.when == "configure" and native.glob(node.dir, "**", true) or {}, native.own)
 end
 
 ---The folder is searched for headers and installed, so it must not keep what is no longer made.

@@ -5,6 +5,8 @@ local native = require "native"
 local path = require "lua.path"
 local programs = require "rules.programs"
 local quote = require "rules.quote"
+local triple = require "rules.triple"
+local variables = require "rules.variables"
 local version = require "lua.version"
 
 local host = {}
@@ -16,7 +18,8 @@ local host = {}
 ---@class Host
 ---@field cxx Compiler
 ---@field for_cuda Compiler compiles the host code of CUDA sources. Reading the field fails if it is missing.
----@field root string
+---@field request Request
+---@field cross Cross?
 
 ---@param variable string
 ---@param root string
@@ -56,21 +59,94 @@ local function for_cxx(compiler, root)
   return found and { path = found, flags = compiler.flags } or compiler
 end
 
+---The triple of the system that a compiler builds for, or "" if it does not say.
+---@param compiler Compiler
+---@return string
+function host.triple(compiler)
+  local status, out = native.run(list.join({ compiler.path }, compiler.flags, { "-dumpmachine" }))
+  return status == 0 and out:match("%S+") or ""
+end
+
+---@param compiler Compiler
+---@param flag string
+---@return Compiler
+local function with_flag(compiler, flag)
+  return { path = compiler.path, flags = list.join({ flag }, compiler.flags) }
+end
+
+---`compiler` with the flags that make it build for the target system. clang can be told which that is.
+---@param compiler Compiler
+---@param cross Cross?
+---@return Compiler
+local function aimed(compiler, cross)
+  if cross and cross.sysroot then
+    compiler = with_flag(compiler, "--sysroot=" .. cross.sysroot)
+  end
+  local wanted = cross and cross.triple
+  if not wanted then
+    return compiler
+  end
+  -- clang looks for the linker under the triple as it is spelled, and Debian's has no vendor.
+  local own, told = host.triple(compiler), with_flag(compiler, "--target=" .. wanted:gsub("%-unknown%-", "-"))
+  return triple.plain(own) == triple.plain(wanted) and compiler
+    or triple.plain(host.triple(told)) == triple.plain(wanted) and told
+    or fail.at(
+      nil,
+      "%s builds for %s, not for %s; name another compiler or none (see --cxx, CXX, CC and CUDAHOSTCXX)",
+      compiler.path,
+      own ~= "" and own or "an unknown system",
+      wanted
+    )
+end
+
+---The names that a cross toolchain gives to some programs.
+---@param cross Cross?
+---@param ... string
+---@return string[]
+local function prefixed(cross, ...)
+  local names = {}
+  for _, prefix in ipairs(cross and cross.triple and { cross.triple, triple.plain(cross.triple) } or {}) do
+    for _, name in ipairs { ... } do
+      list.push(names, prefix .. "-" .. name)
+    end
+  end
+  return names
+end
+
+---The C++ compiler when none is named.
+---@param cross Cross?
+---@param root string
+---@return Compiler
+local function usual_cxx(cross, root)
+  local found = host.first_found(prefixed(cross, "g++", "c++", "clang++"), root)
+  if found or not (cross and cross.is_foreign) then
+    return found
+      or host.first_found({ "g++", "c++", "clang++" }, root)
+      or fail.at(nil, "there is no C++ compiler on PATH; install g++ or clang, or name one with --cxx")
+  end
+  -- clang builds for any system, but brings no C++ library for it.
+  local clang, plain = host.first_found({ "clang++" }, root), triple.plain(cross.triple)
+  return clang and host.try(aimed(clang, cross), { "-E", "-include", "cstdio" }) == 0 and clang
+    or fail.at(nil, "there is no %s-g++ on PATH; install it (on Debian, g++-%s), or name one with --cxx", plain, plain)
+end
+
 ---@param request Request
+---@param cross Cross?
 ---@param named_for_cuda fun(typed: Compiler?): Compiler? is given the compiler from --cxx
 ---@return Host
-function host.find(request, named_for_cuda)
+function host.find(request, cross, named_for_cuda)
   local root = request.root
   local typed = request.cxx
     and (host.first_found({ request.cxx }, root) or fail.at(nil, "--cxx %s: there is no such program", request.cxx))
-  local cxx = typed or host.from_variable("CXX", root)
-  local ok, named = pcall(named_for_cuda, typed)
-  local for_cuda = ok and named or cxx or host.first_found({ "g++", "c++", "clang++" }, root)
-  if not for_cuda then
-    fail.at(nil, "there is no C++ compiler on PATH; install g++ or clang, or name one with --cxx")
-  end
-  ---@cast for_cuda Compiler
-  local self = { cxx = cxx or for_cxx(for_cuda, root), for_cuda = ok and for_cuda or nil, root = root }
+  local cxx = typed or host.from_variable(variables.name(request, "CXX"), root)
+  local ok, named = pcall(function()
+    local compiler = named_for_cuda(typed)
+    return compiler and aimed(compiler, cross)
+  end)
+  cxx = cxx and aimed(cxx, cross)
+  local for_cuda = ok and named or cxx or aimed(usual_cxx(cross, root), cross)
+  local self = { cxx = cxx or for_cxx(for_cuda, root), for_cuda = ok and for_cuda or nil }
+  self.request, self.cross = request, cross
   -- The error waits until the field is read, which a project without CUDA never does.
   return setmetatable(self, {
     __index = function(_, key)
@@ -85,17 +161,20 @@ end
 function host.cc(self)
   local base = path.base(self.cxx.path)
   local sibling = base:gsub("clang%+%+", "clang"):gsub("g%+%+", "gcc"):gsub("c%+%+", "cc")
-  local names = { sibling ~= base and path.folder(self.cxx.path) .. "/" .. sibling or "cc", "cc", "gcc", "clang" }
-  return host.from_variable("CC", self.root)
-    or host.first_found(names, self.root)
+  local beside = { sibling ~= base and path.folder(self.cxx.path) .. "/" .. sibling or nil }
+  local names, root = list.join(beside, prefixed(self.cross, "gcc"), { "cc", "gcc", "clang" }), self.request.root
+  local found = host.from_variable(variables.name(self.request, "CC"), root)
+    or host.first_found(names, root)
     or fail.at(nil, "there is no C compiler on PATH; name one with CC")
+  return aimed(found, self.cross)
 end
 
 ---@param self Host
 ---@return Compiler
 function host.ar(self)
-  return host.from_variable("AR", self.root)
-    or host.first_found({ "ar", "llvm-ar" }, self.root)
+  local prefix, root = self.cross and self.cxx.path:match("^(.*%-)g%+%+[^/]*$"), self.request.root
+  return host.from_variable(variables.name(self.request, "AR"), root)
+    or host.first_found(list.join({ prefix and prefix .. "ar" }, prefixed(self.cross, "ar"), { "ar", "llvm-ar" }), root)
     or fail.at(nil, "there is no ar on PATH; install binutils, or name one with AR")
 end
 
@@ -133,8 +212,9 @@ end
 
 ---The folders that a compiler searches unasked.
 ---@param compiler Compiler
+---@param cross Cross?
 ---@return string[] include_dirs, string[] lib_dirs
-function host.search_dirs(compiler)
+function host.search_dirs(compiler, cross)
   for _, variable in ipairs { "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH" } do
     native.getenv(variable)
   end
@@ -145,7 +225,10 @@ function host.search_dirs(compiler)
     return word:match("^%-L(/.*)")
   end)
   list.extend(libs, list.matches(dirs:match("\nlibraries: =?([^\n]*)") or "", "[^:]+"))
-  return include_dirs_of(compiler), list.unique(list.push(list.map(libs, native.real_path), "/usr/local/lib"))
+  libs = list.map(libs, native.real_path)
+  -- The linker adds this folder. Without a sysroot, a cross build would find this machine's libraries there.
+  libs[#libs + 1] = not cross and "/usr/local/lib" or cross.sysroot and cross.sysroot .. "/usr/local/lib" or nil
+  return include_dirs_of(compiler), list.unique(libs)
 end
 
 ---The folder of the C library's headers. The C++ library reaches it with #include_next, which fails

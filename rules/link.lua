@@ -1,7 +1,9 @@
 -- Archives, shared libraries and programs.
 local actions = require "rules.actions"
 local closure = require "rules.closure"
+local cross = require "rules.cross"
 local device_link = require "rules.device_link"
+local elf = require "rules.elf"
 local fail = require "lua.fail"
 local files = require "lua.files"
 local flag_files = require "rules.flag_files"
@@ -100,7 +102,7 @@ end
 local function add_runtime(context, line, needs_device_runtime, where)
   local kit = context:toolkit()
   local function add(...)
-    local file = toolkit.library(kit, { ... }) or fail.at(where, "%s has no %s", kit.title, ...)
+    local file = toolkit.runtime(context, { ... }, where)
     list.push(line.libs, { argument = file, file = file })
   end
   if needs_device_runtime then
@@ -137,6 +139,33 @@ local function folders_in_build(context)
   return function(target)
     return target.call == "executable" and context.build_dir .. "/bin" or path.folder(target.products[1].path)
   end
+end
+
+---@param lib Lib
+---@return string? folder nil unless it is a shared library whose file is known
+local function shared_folder(lib)
+  return lib.file and lib.file:find("%.so[.%d]*$") and path.folder(lib.file) or nil
+end
+
+---Adds the run paths of the libraries from outside the project. The sysroot is no part of any.
+---@param line LinkLine
+---@param target Cross?
+local function add_run_paths(line, target)
+  for at, folder in ipairs(target and line.rpath or {}) do
+    line.rpath[at] = cross.on_target(target, folder) or folder
+  end
+  for _, lib in ipairs(line.libs) do
+    local folder = not lib.is_system and shared_folder(lib)
+    local on_target = folder and cross.on_target(target, folder)
+    if on_target and lib.argument == lib.file and elf.lacks_soname(lib.file) then
+      lib.argument, line.lib_dirs = "-l:" .. path.base(lib.file), list.unique(list.push(line.lib_dirs, folder))
+    end
+    folder = on_target or folder
+    if folder and path.base(folder) ~= "stubs" and not matches_any(folder, SYSTEM_LIB_DIRS) then
+      list.push(line.rpath, folder)
+    end
+  end
+  line.rpath = list.unique(line.rpath)
 end
 
 ---What linking `target` takes.
@@ -176,13 +205,7 @@ function link.line(context, target, folder_of)
     line.cudart = chosen[1] or "static"
     add_runtime(context, line, has_rdc, target.where)
   end
-  for _, lib in ipairs(line.libs) do
-    local folder = lib.file and not lib.is_system and lib.file:find("%.so[.%d]*$") and path.folder(lib.file)
-    if folder and path.base(folder) ~= "stubs" and not matches_any(folder, SYSTEM_LIB_DIRS) then
-      list.push(line.rpath, folder)
-    end
-  end
-  line.rpath = list.unique(line.rpath)
+  add_run_paths(line, context:cross())
   return line
 end
 
@@ -192,6 +215,20 @@ end
 ---@return string[]
 local function linker_option(option, value)
   return value:find(",") and { "-Xlinker", option, "-Xlinker", value } or { ("-Wl,%s,%s"):format(option, value) }
+end
+
+---Where the linker finds the libraries that shared libraries need. A cross linker does not follow
+---run paths to them.
+---@param target Resolved
+---@param line LinkLine
+---@return string[]
+local function folders_of_needed(target, line)
+  local folders = list.map(line.libs, shared_folder)
+  for _, node in ipairs(list.filter(closure.loaded(target), closure.is_shared)) do
+    local product = (node --[[@as Resolved]]).products[1]
+    list.extend(list.push(folders, path.folder(product.path)), list.map(product.link_line.libs, shared_folder))
+  end
+  return list.unique(folders)
 end
 
 ---@param context Context
@@ -223,6 +260,9 @@ local function add_link(context, target, product, line, output)
   list.extend(arguments, named)
   for _, folder in ipairs(line.rpath) do
     list.extend(arguments, linker_option("-rpath", folder))
+  end
+  for _, folder in ipairs(context:cross() and folders_of_needed(target, line) or {}) do
+    list.extend(arguments, linker_option("-rpath-link", folder))
   end
   list.extend(implicit, (flag_files.read_by(context, list.join(line.compiler.flags, line.flags))))
   actions.add(context, {

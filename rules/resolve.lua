@@ -187,6 +187,16 @@ end
 ---@param context Context
 ---@param target Resolved
 local function resolve_target(context, target)
+  local cross = target.import_name and context:cross()
+  if cross and cross.is_foreign then
+    fail.at(
+      target.where,
+      "python_module '%s' cannot be built for %s, since it takes its headers, libraries and name from a Python that "
+        .. "runs here; build it on that system, or leave it out when host.cross is true",
+      target.name,
+      cross.triple
+    )
+  end
   target.object_dir = context.build_dir .. "/obj/" .. target.name
   target.products, target.waits_for, target.units, target.objects = resolve.products(context, target), {}, {}, {}
   target.ambient = context:ambient(target.scope)

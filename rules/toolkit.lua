@@ -1,7 +1,10 @@
 -- Where a toolkit's headers and libraries are. NVIDIA's installer puts them beside nvcc, but Nix,
 -- wheels, the HPC SDK and distributions each spread them in their own way.
+local cross = require "rules.cross"
+local fail = require "lua.fail"
 local files = require "lua.files"
 local list = require "lua.list"
+local native = require "native"
 local path = require "lua.path"
 local variables = require "rules.variables"
 
@@ -9,7 +12,7 @@ local toolkit = {}
 
 ---A CUDA toolkit with its compiler, as `CudaCompiler.find` returns it.
 ---@class Toolkit: ArchSource
----@field compiler string the CUDA compiler's path
+---@field compiler string the path of its nvcc, also when clang compiles
 ---@field host Compiler compiles the host code of CUDA sources
 ---@field flags string[] for every command, such as those that came with CUDACXX
 ---@field root string
@@ -29,10 +32,12 @@ local toolkit = {}
 
 ---The folders in which CMake would look for a part of the toolkit.
 ---@param root string where a relative prefix starts
+---@param others string[]? more prefixes, which come after those of CMake's variables
 ---@return Folders
-function toolkit.of_prefixes(root)
+function toolkit.of_prefixes(root, others)
   local folders = { include_dirs = {}, lib_dirs = {} }
-  for _, named in ipairs(list.join(variables.prefixes("CUDAToolkit_ROOT"), variables.prefixes("CMAKE_PREFIX_PATH"))) do
+  local prefixes = list.join(variables.prefixes("CUDAToolkit_ROOT"), variables.prefixes("CMAKE_PREFIX_PATH"), others)
+  for _, named in ipairs(prefixes) do
     local prefix = path.resolve(root, named)
     list.push(folders.include_dirs, prefix .. "/include")
     list.push(folders.lib_dirs, prefix .. "/lib64", prefix .. "/lib", prefix .. "/lib64/stubs", prefix .. "/lib/stubs")
@@ -50,6 +55,57 @@ function toolkit.holder(folders, names)
       return files.probe(folder .. "/" .. name) == "file"
     end)
   end)
+end
+
+---The names that NVIDIA gives to a processor's folder under `targets`: for servers, and for Jetson.
+local TARGET_FOLDERS = { aarch64 = { "sbsa-linux", "aarch64-linux" } }
+
+---The prefixes that may hold the target system's libraries: a toolkit's target folders, here and in
+---the sysroot.
+---@param kit Toolkit
+---@param target Cross
+---@return string[]
+local function target_prefixes(kit, target)
+  local roots, prefixes = { kit.root }, {}
+  local major, minor = kit.version.major, kit.version.minor
+  for _, name in ipairs(target.sysroot and { ("cuda-%d.%d"):format(major, minor), "cuda-" .. major, "cuda" } or {}) do
+    list.push(roots, target.sysroot .. "/usr/local/" .. name)
+  end
+  for _, root in ipairs(roots) do
+    for _, name in ipairs(TARGET_FOLDERS[target.processor] or { ("%s-linux"):format(target.processor) }) do
+      list.push(prefixes, root .. "/targets/" .. name)
+    end
+    list.push(prefixes, root)
+  end
+  return prefixes
+end
+
+---Turns a toolkit to the target system. It then has no GPUs, and no folder with libraries for another
+---processor or with the runtime of another major version. Call it before `add_runtime`.
+---@param context Context
+---@param kit Toolkit
+function toolkit.retarget(context, kit)
+  local target = context:cross()
+  if not target then
+    return
+  end
+  local function fitting(folders)
+    local lib_dirs = list.filter(cross.fitting(target, folders.lib_dirs), function(folder)
+      return not native.glob(folder, "libcudart.so.*", true)[1]
+        or native.glob(folder, ("libcudart.so.%d*"):format(kit.version.major), true)[1]
+    end)
+    return { include_dirs = folders.include_dirs, lib_dirs = lib_dirs }
+  end
+  local searched = kit.searched
+  function kit.searched()
+    return fitting(searched())
+  end
+  function kit.prefixes()
+    return fitting(toolkit.of_prefixes(context.root, target_prefixes(kit, target)))
+  end
+  function kit.gpus() end
+  kit.lib_dirs, kit.stub_dirs = cross.fitting(target, kit.lib_dirs), cross.fitting(target, kit.stub_dirs)
+  kit.title = target.is_foreign and kit.title .. " for " .. target.processor or kit.title
 end
 
 ---Adds the folders of those parts of the runtime that are not in the toolkit's own.
@@ -80,6 +136,19 @@ function toolkit.library(self, names)
     end
   end
   return nil
+end
+
+---A file of the runtime, by the first of `names` that the toolkit has.
+---@param context Context
+---@param names string[]
+---@param where Where?
+---@return string
+function toolkit.runtime(context, names, where)
+  local kit, target = context:toolkit(), context:cross()
+  local advice = "; install NVIDIA's cross packages, give a --sysroot that has CUDA %d, "
+    .. "or set CUDAToolkit_ROOT to the folder of the target's nvidia-cuda-runtime wheel"
+  advice = target and target.is_foreign and advice:format(kit.version.major) or ""
+  return toolkit.library(kit, names) or fail.at(where, "%s has no %s%s", kit.title, names[1], advice)
 end
 
 ---The folders that host compiles need for the toolkit's headers. Naming the compiler's own folder

@@ -5,6 +5,7 @@
 #include "cli/configure.h"
 #include "cli/prebuild.h"
 #include "cli/round.h"
+#include "cli/settings.h"
 #include "os/holders.h"
 #include "os/lock.h"
 #include "os/process.h"
@@ -140,6 +141,23 @@ static const Target *find_program(Arena *arena, const Graph *graph, Strs words, 
     return NULL;
 }
 
+/* In a cross build, the program runs under an emulator. */
+static bool add_emulator(Arena *arena, const Options *options, Run *run, Error *err) {
+    Request request;
+    Bytes words = {0};
+    if (!settings_merge(arena, options, &request, err) ||
+        ((request.target || request.emulator) &&
+         !configure_text(arena, options, "rules.commands.emulator", &words, err)))
+        return false;
+    if (words.len && run->tool)
+        return error_set(err, STATUS_USAGE,
+                         "%s cannot follow a program into an emulator; run it on the target system",
+                         run->tool->name);
+    for (size_t at = 0; at < words.len; at += strlen(words.data + at) + 1)
+        VEC_PUSH(arena, &run->argv, words.data + at);
+    return true;
+}
+
 static int prepare(Arena *arena, const Options *options, int lock, Run *run) {
     Error err;
     const Graph *graph = configure_load(arena, options, &err);
@@ -147,7 +165,8 @@ static int prepare(Arena *arena, const Options *options, int lock, Run *run) {
     /* Only `run` itself takes its target from after "--" too. */
     names.len -= options->round ? options->words_after_dashes : 0;
     const Target *target = graph ? find_program(arena, graph, names, &err) : NULL;
-    if (!target || (run->tool && !add_tool(arena, graph, run, &err)))
+    if (!target || !add_emulator(arena, options, run, &err) ||
+        (run->tool && !add_tool(arena, graph, run, &err)))
         return error_report(&err);
     VEC_PUSH(arena, &run->argv, program_of(arena, graph, target));
     for (size_t i = names.len ? 1 : 0; i < options->words.len; i++)

@@ -1,12 +1,15 @@
 -- `cubuild doctor`: tries the host compiler, the toolkit, the driver and each GPU.
 local Context = require "rules.context"
 local arch = require "rules.arch"
+local emulator = require "rules.emulator"
+local escape = require "rules.compilers.nvcc.escape"
 local fail = require "lua.fail"
 local host = require "rules.host"
 local list = require "lua.list"
 local native = require "native"
 local programs = require "rules.programs"
 local ready = require "rules.ready"
+local toolkit = require "rules.toolkit"
 
 local command = {}
 
@@ -93,7 +96,7 @@ local function with_probe(use)
   os.remove(folder)
 end
 
----Builds and runs the probe, and returns what it printed.
+---Builds and runs the probe, and returns what it printed: nothing, if this machine cannot run it.
 ---@param context Context
 ---@return string
 local function run_probe(context)
@@ -105,11 +108,19 @@ local function run_probe(context)
   for _, folder in ipairs(kit.lib_dirs) do
     list.push(flags, "-L" .. folder)
   end
+  local cross = context:cross()
+  local before = not cross and {} or cross.emulator
+  if cross then
+    toolkit.runtime(context, { "libcudart_static.a" })
+    local forwards = cross.sysroot and context.cuda.name == "nvcc"
+    list.push(flags, forwards and escape.forward("-Xcompiler", "--sysroot=" .. cross.sysroot) or nil)
+  end
   local status, out, errors
   with_probe(function(source, program)
-    status, out, errors = native.run(list.join(context.cuda.command(context), flags, { source, "-o", program }))
-    if status == 0 then
-      status, out, errors = native.run { program }
+    local words = list.join(context.cuda.command(context), flags, { source, "-o", program }, context.cuda.runtime_flags)
+    status, out, errors = native.run(words)
+    if status == 0 and before then
+      status, out, errors = native.run(list.join(before, { program }))
     end
   end)
   return status == 0 and out or fail.at(nil, "status %d: %s", status, programs.complaint(out, errors))
@@ -162,10 +173,27 @@ local function check_gpus(report, kit, probed)
   end
 end
 
+---The target's driver and GPUs are out of reach, so this reports how its programs run here.
+---@param report Report
+---@param cross Cross
+local function check_emulator(report, cross)
+  if not cross.emulator then
+    say(report, "note", "emulator", "none, so programs and tests do not run here; " .. emulator.advice(cross))
+  elseif cross.emulator[1] then
+    say(report, "ok", "emulator", table.concat(cross.emulator, " ") .. " runs the test program")
+  end
+  say(report, "note", "GPU", "the target's are not checked; name them with --arch")
+end
+
 ---@param request Request
 ---@return string
 function command.run(request)
   local context, report, probed = Context.new(request, true), { problems = 0 }, ""
+  local cross = context:cross()
+  if cross then
+    local sysroot = cross.sysroot and "the sysroot " .. cross.sysroot or "no sysroot"
+    say(report, "ok", "target", ("%s, with %s"):format(cross.triple or "this machine's processor", sysroot))
+  end
   local builds = check(report, "host compiler", function()
     local family, found = host.identify(context:host().for_cuda)
     return ("%s %s (%s)"):format(family, found, context:host().for_cuda.path)
@@ -183,7 +211,11 @@ function command.run(request)
   end
   if builds then
     check_stages(report, context)
-    check_gpus(report, context:toolkit(), probed)
+    if cross then
+      check_emulator(report, cross)
+    else
+      check_gpus(report, context:toolkit(), probed)
+    end
   end
   return report.problems == 0 and "" or fail.at(nil, "doctor found %d problem(s)", report.problems)
 end

@@ -178,7 +178,7 @@ end
 ---@param target Resolved
 ---@param settings Settings
 ---@return Where
-local function check_layers(context, target, settings)
+function commands.check_flags(context, target, settings)
   local chosen, blamed = context:arch_list(settings.arch), target.where
   for _, layer in ipairs(settings.layers) do
     if layer.where and layer.cuda_flags and layer.cuda_flags[1] then
@@ -188,13 +188,18 @@ local function check_layers(context, target, settings)
     end
   end
   check_pasted_archs(context, settings)
+  return blamed
+end
+
+---@param context Context
+---@param settings Settings
+local function check_host(context, settings)
   local all = list.join(implied_flags(context), settings.cuda_flags)
   if not has_option(all, "^%-%-?allow%-unsupported%-compiler$") then
     context:once("host checked", function()
       nvcc_toolkit.check_host(context)
     end)
   end
-  return blamed
 end
 
 ---The start of every nvcc command.
@@ -256,7 +261,8 @@ end
 ---@return string[]
 function commands.compile_flags(context, target, unit, mode, extra)
   local settings = unit.settings
-  local where = check_layers(context, target, settings)
+  local where = commands.check_flags(context, target, settings)
+  check_host(context, settings)
   local own, forwarded = split_host_flags(context, settings)
   local checked = list.join(commands.arch_flags(unit.images, unit.lto), own, compress_flags(context, settings))
   if settings.std and not has_option(settings.cuda_flags, "^%-%-?std$") then

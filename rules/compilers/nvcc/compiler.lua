@@ -9,6 +9,7 @@ local target_dir = require "rules.compilers.nvcc.target_dir"
 
 ---@type CudaCompiler
 return {
+  name = "nvcc",
   claims = function()
     return true
   end,
@@ -20,6 +21,7 @@ return {
 
   language = "cu",
   command = commands.start,
+  runtime_flags = {},
   arch_flags = commands.arch_flags,
   prepare = commands.prepare,
   compile = commands.compile,

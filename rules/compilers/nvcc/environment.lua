@@ -3,10 +3,12 @@
 local fail = require "lua.fail"
 local host = require "rules.host"
 local list = require "lua.list"
+local named = require "rules.compilers.named"
 local native = require "native"
 local options = require "rules.compilers.nvcc.options"
 local path = require "lua.path"
 local programs = require "rules.programs"
+local variables = require "rules.variables"
 
 local environment = {}
 
@@ -60,9 +62,10 @@ end
 ---@return string[]
 local function words_of(name, request)
   if name ~= "CUDACXX" then
-    return programs.env_words(name)
+    return programs.env_words(name == "CUDAFLAGS" and variables.name(request, name) or name)
   end
-  return request.toolkit and {} or select(2, programs.command(name, request.root))
+  local given = not (request.toolkit or request.for_build) and named.nvcc(request)
+  return given and given.flags or {}
 end
 
 ---The variables by name, and as a list in the order in which nvcc gets their flags.
@@ -147,6 +150,9 @@ end
 ---@return Compiler?
 function environment.host_compiler(context, typed)
   local all, root = environment.variables(context), context.root
+  if context.request.for_build then
+    return host.from_variable(variables.name(context.request, "CUDAHOSTCXX"), root)
+  end
   local function from_flags(name)
     return from_ccbin(all[name].ccbin, name .. ": -ccbin ", root)
   end

@@ -47,6 +47,14 @@ function escape.includes(option, folders)
   return flags
 end
 
+---The -L flag for a folder.
+---@param folder string
+---@return string
+function escape.lib_dir(folder)
+  escape.check_file(folder .. "/", nil)
+  return "-L" .. item(folder)
+end
+
 ---Refuses a file name that nvcc cannot be given in any form.
 ---@param name string
 ---@param where Where?

@@ -2,6 +2,7 @@
 local fail = require "lua.fail"
 local interpreter = require "rules.python.interpreter"
 local list = require "lua.list"
+local named = require "rules.compilers.named"
 local native = require "native"
 local path = require "lua.path"
 local programs = require "rules.programs"
@@ -48,13 +49,18 @@ function locate.nvcc(context)
   local function in_folder(folder)
     return real_nvcc(folder .. "/bin/nvcc", request.root)
   end
-  if request.toolkit then
-    return in_folder(request.toolkit)
-      or fail.at(nil, "--toolkit %s: there is no bin/nvcc in that folder", request.toolkit)
+  local root = request.toolkit or named.cuda_path(request)
+  local rooted = root and in_folder(root)
+  if root and not rooted then
+    fail.at(nil, "%s%s: there is no bin/nvcc in that folder", request.toolkit and "--toolkit " or "--cuda-path=", root)
   end
-  local named = programs.command("CUDACXX", request.root)
-  if named then
-    return real_nvcc(named, request.root) or fail.at(nil, "CUDACXX=%s: there is no such nvcc", native.getenv("CUDACXX"))
+  local given = (request.cudacxx or not rooted) and named.nvcc(request)
+  if given then
+    local found = real_nvcc(given.program, request.root) or fail.at(nil, "%s: there is no such nvcc", given.origin)
+    return (not rooted or rooted == found) and found
+      or fail.at(nil, "%s is not the nvcc of --toolkit %s; give --cudacxx nvcc, or its toolkit", given.origin, root)
+  elseif rooted then
+    return rooted
   end
   for _, variable in ipairs { "CUDA_HOME", "CUDA_PATH" } do
     local folder = native.getenv(variable)
@@ -117,7 +123,7 @@ local function candidates(request)
   for _, folder in ipairs(folders_in("CUBUILD_TOOLKITS")) do
     list.extend(list.push(names, folder .. "/bin/nvcc"), native.glob(folder, "*/bin/nvcc", true))
   end
-  names[#names + 1] = programs.command("CUDACXX", request.root)
+  names[#names + 1] = (named.nvcc(request) or {}).program
   local prefixes = variables.prefixes("CUDAToolkit_ROOT")
   for _, folder in ipairs(list.join(folders_in("CUDA_HOME"), folders_in("CUDA_PATH"), prefixes)) do
     list.push(names, folder .. "/bin/nvcc")

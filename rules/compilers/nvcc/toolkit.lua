@@ -1,6 +1,7 @@
 -- Asks nvcc for its toolkit's version, folders and architectures.
 local arch = require "rules.arch"
 local environment = require "rules.compilers.nvcc.environment"
+local escape = require "rules.compilers.nvcc.escape"
 local fail = require "lua.fail"
 local files = require "lua.files"
 local flag_files = require "rules.flag_files"
@@ -14,6 +15,7 @@ local programs = require "rules.programs"
 local quote = require "rules.quote"
 local target_dir = require "rules.compilers.nvcc.target_dir"
 local toolkit = require "rules.toolkit"
+local triple = require "rules.triple"
 local version = require "lua.version"
 
 local nvcc_toolkit = {}
@@ -89,9 +91,10 @@ end
 ---its plan, and then those of its host compiler.
 ---@param kit Toolkit
 ---@param link_plan string
+---@param cross Cross?
 ---@return Folders
-local function searched(kit, link_plan)
-  local include_dirs, lib_dirs = host.search_dirs(kit.host)
+local function searched(kit, link_plan, cross)
+  local include_dirs, lib_dirs = host.search_dirs(kit.host, cross)
   local preprocess, link = link_plan:match("\n#%$ ([^\n]* %-E [^\n]*)"), link_plan:match(".*\n#%$ ([^\n]* %-o [^\n]*)")
   return {
     include_dirs = list.join(named_in(preprocess, { "%-I", "%-isystem" }), include_dirs),
@@ -138,7 +141,6 @@ local function read_layout(self, plan)
   for _, folder in ipairs(folders) do
     list.push(path.base(folder) == "stubs" and self.stub_dirs or self.lib_dirs, folder)
   end
-  toolkit.add_runtime(self)
   local cicc_dir = variable_of(plan, "CICC_PATH") or (variable_of(plan, "TOP") or self.root) .. "/nvvm/bin"
   local cicc = native.real_path(cicc_dir .. "/cicc") or native.real_path(self.root .. "/nvvm/bin/cicc")
   self.nvvm = cicc and path.folder(path.folder(cicc))
@@ -164,6 +166,61 @@ local function visible_gpus(self)
   return images[1] and images or nil
 end
 
+---@param self NvccToolkit
+---@return string
+local function compile_plan(self)
+  local plan, complaint = nvcc_toolkit.dry_run(self, { "-c" })
+  local given = table.concat(list.join({ self.host.path }, self.flags), " ")
+  return plan or fail.at(nil, "%s does not work with %s: %s", self.title, given, complaint)
+end
+
+---nvcc asks its host compiler for the processor without passing any flags. If that gives the wrong
+---answer, device code disagrees with host code on whether char is signed.
+---@param self NvccToolkit
+---@param cross Cross
+local function check_host_target(self, cross)
+  if triple.processor(host.triple { path = self.host.path, flags = {} }) ~= cross.processor then
+    fail.at(
+      nil,
+      "nvcc does not see that --target makes %s build for %s; make a link to it named %s-clang++, and use that",
+      self.host.path,
+      cross.processor,
+      cross.triple
+    )
+  end
+end
+
+---nvcc names the target's folder even if that is not installed. The headers are the same for every
+---processor, so another folder's then serve, and only the libraries must come from elsewhere.
+---@param self NvccToolkit
+local function borrow_headers(self)
+  local header = "crt/host_config.h"
+  local other = not toolkit.holder(self.include_dirs, { header })
+    and not options.value(self.flags, options.TARGET_DIR)
+    and native.glob(self.root .. "/targets", "*/include/" .. header)[1]
+  if other then
+    list.push(self.flags, "-target-dir", other:match(".*/targets/([^/]+)"))
+    read_layout(self, compile_plan(self))
+  end
+end
+
+---@param context Context
+---@param self NvccToolkit
+local function find_runtime(context, self)
+  local cross = context:cross()
+  if cross and cross.is_foreign then
+    check_host_target(self, cross)
+    borrow_headers(self)
+  end
+  toolkit.retarget(context, self)
+  local own = list.set(self.lib_dirs)
+  toolkit.add_runtime(self)
+  -- nvlink must find the target's device runtime before it meets this machine's.
+  for _, folder in ipairs(cross and self.lib_dirs or {}) do
+    self.flags[#self.flags + 1] = not own[folder] and escape.lib_dir(folder) or nil
+  end
+end
+
 ---@param context Context
 ---@param flags string[]
 ---@return NvccToolkit
@@ -172,7 +229,7 @@ local function examine(context, flags)
   self.compiler, self.ccbin = locate.nvcc(context), environment.ccbin(context, self.host)
   local folders
   function self.searched()
-    folders = folders or searched(self, nvcc_toolkit.dry_run(self, {}) or "")
+    folders = folders or searched(self, nvcc_toolkit.dry_run(self, {}) or "", context:cross())
     return folders
   end
   function self.prefixes()
@@ -187,20 +244,16 @@ local function examine(context, flags)
   if self.version < version.parse(OLDEST) then
     fail.at(nil, "%s is too old; cubuild needs CUDA %s or later", self.title, OLDEST)
   end
-  local plan, complaint = nvcc_toolkit.dry_run(self, { "-c" })
-  if not plan then
-    local given = table.concat(list.join({ self.host.path }, flags), " ")
-    fail.at(nil, "%s does not work with %s: %s", self.title, given, complaint)
-  end
-  ---@cast plan string
+  local plan = compile_plan(self)
   read_layout(self, plan)
+  find_runtime(context, self)
   self.default = images_of(plan)
   self.help = select(2, native.run { self.compiler, "--help" })
   self.archs = archs_of(self.help)
   function self.expand(word, where)
     if word == "native" then
-      return self.gpus()
-        or fail.at(where, "native needs a GPU, and none is visible; name architectures, such as sm_80")
+      local problem = context:cross() and "the build is for another machine" or "none is visible"
+      return self.gpus() or fail.at(where, "native needs a GPU, and %s; name architectures, such as sm_80", problem)
     end
     local expanded, problem = nvcc_toolkit.dry_run(self, { "-c", "-arch=" .. word })
     return images_of(expanded or fail.at(where, "%s: %s", self.title, problem))
