@@ -192,7 +192,7 @@ Questions compiler_ask(Request *request, const char *program, const HostFlags *f
     return questions;
 }
 
-const char *compiler_why_untraceable(const Compiler *compiler) {
+static const char *why_untraceable(const Compiler *compiler) {
     if (!compiler->answered)
         return "the host compiler does not say where it looks for headers";
     return compiler->has_hidden_inputs
@@ -200,19 +200,31 @@ const char *compiler_why_untraceable(const Compiler *compiler) {
                : NULL;
 }
 
-const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler) {
-    for (size_t i = 0; compiler && i < compiler->folders.missing_dirs.len; i++) {
-        const char *path = compiler->folders.missing_dirs.items[i];
-        if (fixed_folders_hold(request->site->paths.fixed, path) && file_info(path).is_folder)
+const char *compiler_why_declined(const Request *request, const Compiler *compiler,
+                                  bool needs_trace) {
+    /* A wrapper may close the descriptors that fixed names stand for, and the compiler would then
+     * look past their folders. */
+    VEC_EACH (path, compiler->folders.missing_dirs)
+        if (fixed_folders_hold(request->site->paths.fixed, *path) && file_info(*path).is_folder)
             return "the host compiler cannot reach a folder by its fixed name";
-    }
-    return NULL;
+    return needs_trace ? why_untraceable(compiler) : NULL;
 }
 
 Strs compiler_name_options(const Request *request, const Compiler *compiler) {
     bool knows_them = compiler && compiler->version >= (compiler->is_gcc ? 8 : 10);
     return knows_them ? fixed_folders_options(request->site->paths.fixed, request->arena)
                       : (Strs){0};
+}
+
+Strs compiler_begin_command(const Request *request, const Compiler *compiler, const char *program,
+                            const HostFlags *flags) {
+    Arena *arena = request->arena;
+    Strs argv = {0};
+    VEC_PUSH(arena, &argv, program);
+    if (flags->lto && request->seed)
+        VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", request->seed));
+    strs_append(arena, &argv, compiler_name_options(request, compiler));
+    return argv;
 }
 
 void compiler_trace(Trace *trace, Preprocessing run) {
@@ -226,8 +238,8 @@ void compiler_trace(Trace *trace, Preprocessing run) {
                                         run.keeps_names || !compiler->is_gcc, run.may_precompiled});
     VEC_EACH (program, compiler->programs)
         trace_content(trace, *program, LISTED_NEVER);
-    if (compiler_why_untraceable(compiler))
-        trace->untraceable = compiler_why_untraceable(compiler);
+    if (why_untraceable(compiler))
+        trace->untraceable = why_untraceable(compiler);
     else if (!answer_holds(compiler))
         trace->untraceable = "an include folder came or went during the compile";
 }

@@ -35,13 +35,15 @@ typedef struct {
 Questions compiler_ask(Request *request, const char *program, const HostFlags *flags, Strs env,
                        Outcomes answers, const Compiler **compiler);
 
-/* NULL when what it reads can be traced. */
-const char *compiler_why_untraceable(const Compiler *compiler);
-/* Why a command with fixed names must run as it was given, or NULL. A wrapper may close the
- * descriptors that those stand for, and the compiler would then look past their folders. */
-const char *compiler_refuses_fixed_names(const Request *request, const Compiler *compiler);
+/* Why the command must run as it was given, or NULL. It must if the compiler cannot reach a folder
+ * by its fixed name, or if `needs_trace` and what it reads cannot be traced. */
+const char *compiler_why_declined(const Request *request, const Compiler *compiler,
+                                  bool needs_trace);
 /* The options that give fixed folders their readable names, if the compiler knows them. */
 Strs compiler_name_options(const Request *request, const Compiler *compiler);
+/* The program, the seed and those options. They come first, so that the user's own win. */
+Strs compiler_begin_command(const Request *request, const Compiler *compiler, const char *program,
+                            const HostFlags *flags);
 
 typedef struct {
     const Compiler *compiler;

@@ -107,12 +107,8 @@ static void trace(const Plan *plan, Trace *trace, Inputs none) {
 static Strs own_command(const HostCompile *compile) {
     const Request *request = compile->request;
     Arena *arena = request->arena;
-    Strs argv = {0};
-    VEC_PUSH(arena, &argv, compile->args.compiler);
-    /* First, so that a seed of the user's wins. */
-    if (compile->flags.lto && request->seed)
-        VEC_PUSH(arena, &argv, str_format(arena, "-frandom-seed=%u", request->seed));
-    strs_append(arena, &argv, compiler_name_options(request, compile->compiler));
+    Strs argv =
+        compiler_begin_command(request, compile->compiler, compile->args.compiler, &compile->flags);
     strs_append(arena, &argv, compile->args.flags);
     const char *rest[] = {"-o", request->temp_output, "-MD", "-MF", own_depfile(request)};
     strs_append(arena, &argv, (Strs){rest, COUNT(rest), 0});
@@ -174,10 +170,9 @@ static Plan plan_stages(const HostCompile *compile) {
 static Plan plan(Request *request) {
     const HostCompile *compile = request->notes;
     const char *declined = request->invocation.declined;
-    declined = declined ? declined : compiler_refuses_fixed_names(request, compile->compiler);
+    if (!declined)
+        declined = compiler_why_declined(request, compile->compiler, !request->from_description);
     if (!request->from_description) {
-        if (!declined)
-            declined = compiler_why_untraceable(compile->compiler);
         return declined
                    ? args_plan_whole(request, declined, (Strs){0}, "host compile", 600 * MEGABYTE)
                    : plan_stages(compile);

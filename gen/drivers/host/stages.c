@@ -19,11 +19,7 @@ static Stage stage_for(const HostStages *compile, bool preprocesses, const char 
     Arena *arena = request->arena;
     Stage stage = {preprocesses ? "preprocess" : "host compile", .preprocesses = preprocesses};
     Strs *argv = &stage.command.argv;
-    VEC_PUSH(arena, argv, compile->program);
-    /* These come first, so that the user's own win. */
-    if (compile->flags->lto && request->seed)
-        VEC_PUSH(arena, argv, str_format(arena, "-frandom-seed=%u", request->seed));
-    strs_append(arena, argv, compiler_name_options(request, compile->compiler));
+    *argv = compiler_begin_command(request, compile->compiler, compile->program, compile->flags);
     VEC_EACH (word, compile->words)
         VEC_PUSH(arena, argv, preprocesses && str_among(*word, "-c -S") ? "-E" : *word);
     if (request->invocation.is_rebased && compile->compiler->is_gcc)

@@ -261,10 +261,8 @@ static Plan plan(Request *request) {
         unstaged = refused ? "nvcc's dry run fails" : why_unstaged(compile);
     if (!declined)
         declined = refused ? "nvcc refuses the command" : compile->dry_run.declined;
-    if (!declined)
-        declined = compiler_refuses_fixed_names(request, compile->host);
-    if (!declined && compile->host && compile->host->has_hidden_inputs)
-        declined = compiler_why_untraceable(compile->host);
+    if (!declined && compile->host)
+        declined = compiler_why_declined(request, compile->host, compile->host->has_hidden_inputs);
     if (!declined && unstaged && !can_cache_whole(compile))
         declined = unstaged;
     Plan plan = declined || unstaged ? plan_whole(compile, declined)
