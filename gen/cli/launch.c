@@ -75,5 +75,6 @@ int cli_launch(Arena *arena, Strs args) {
     if ((env_get(JOB_VARIABLE) || names_descriptor(spec.argv)) && !spec.only_plans)
         return process_become(arena, spec.argv);
     setenv(JOB_VARIABLE, "1", 1);
+    spec.driver = drivers_for_command(arena, spec.driver, spec.argv);
     return launched_run(arena, spec, base);
 }

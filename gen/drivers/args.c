@@ -1,6 +1,7 @@
 #include "drivers/args.h"
 
 #include "base/path.h"
+#include "deps/token.h"
 #include "os/file.h"
 
 void args_decline(Arena *arena, Args *args, const char *format, ...) {
@@ -44,6 +45,35 @@ const char *args_source_name(Arena *arena, const Paths *paths, const Args *args)
     const char *given = args->inputs.items[0];
     return !real || fixed_folders_hold(paths->fixed, given) ? given
                                                             : paths_rebase(arena, paths, real);
+}
+
+static Digest digest_code(Arena *arena, const char *path) {
+    Bytes text = bytes_of("");
+    file_read(arena, path, &text, NULL);
+    Buf code = buf_new(arena);
+    for (Token token; token_next(&text, &token);)
+        if (token.kind != TOKEN_COMMENT)
+            buf_add(&code, token.text.data, token.text.len);
+    return digest_of(buf_bytes(&code));
+}
+
+static Strs macros_of(Arena *arena, Strs flags) {
+    Strs macros = {0};
+    const char *previous = "";
+    VEC_EACH (flag, flags) {
+        if (str_among(*flag, "-D* -U* --define-macro* --undefine-macro*") ||
+            str_among(previous, "-D -U --define-macro --undefine-macro -include --pre-include"))
+            VEC_PUSH(arena, &macros, *flag);
+        previous = *flag;
+    }
+    return macros;
+}
+
+void args_identify_code(Arena *arena, const Args *args, Identity *identity) {
+    if (!args->relocatable)
+        return;
+    identity->code = digest_code(arena, identity->source);
+    identity->macros = macros_of(arena, args->flags);
 }
 
 Plan args_plan_whole(const Request *request, const char *declined, Strs argv, const char *label,

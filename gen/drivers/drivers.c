@@ -1,5 +1,7 @@
 #include "drivers/drivers.h"
 
+#include "drivers/clang_cuda/driver.h"
+#include "drivers/host/command.h"
 #include "drivers/host/driver.h"
 #include "drivers/nvcc/driver.h"
 #include "drivers/steering.h"
@@ -12,6 +14,7 @@ static const struct {
 } DRIVERS[] = {{&NVCC_DRIVER, RULE_CUDA, nvcc_add_steering},
                {&NVCC_DRIVER, RULE_DEVICE_LINK, nvcc_add_steering},
                {&HOST_DRIVER, RULE_HOST, host_add_steering},
+               {&CLANG_CUDA_DRIVER, RULE_CUDA, host_add_steering},
                {NULL, RULE_LINK, host_add_link_steering}};
 
 static bool claims(size_t row, const char *program) {
@@ -24,6 +27,11 @@ const Driver *drivers_claiming(const char *program) {
         if (claims(i, program))
             return DRIVERS[i].driver;
     return NULL;
+}
+
+const Driver *drivers_for_command(Arena *arena, const Driver *claimer, Strs argv) {
+    return claimer == &HOST_DRIVER && host_command_has_cuda(arena, argv) ? &CLANG_CUDA_DRIVER
+                                                                         : claimer;
 }
 
 static const char *program_of(const Rule *rule) {

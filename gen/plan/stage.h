@@ -117,9 +117,10 @@ struct Plan {
     const char *unstaged; /* what in the compiler's own plan could not be followed, or NULL */
     const char *declined; /* why it runs as given */
     const char *caveat;   /* what reuse is off for this compiler, or NULL */
-    Bytes warnings;       /* that the compiler printed about its command line */
-    const char *gauge; /* the label of the stage that only parses, from which others are estimated;
-                          or NULL */
+    int failure_status; /* the compiler's exit status whichever stage fails, or 0 for the stage's */
+    Bytes warnings;     /* that the compiler printed about its command line */
+    const char *gauge;  /* the label of the stage that only parses, from which others are estimated;
+                           or NULL */
 
     Digest options;       /* all that decides the output, but for the files that are read */
     bool ignores_lines;   /* line numbers do not reach the output by themselves */

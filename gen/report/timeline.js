@@ -4,6 +4,7 @@
 const COLOURS = {
   "dry run": "#b6bdc7", preprocess: "#86cfc4", "cudafe++": "#c8a9ee", cicc: "#7db3f5",
   ptxas: "#f5b562", nvlink: "#d6b48c", fatbinary: "#e6dc78", "host compile": "#98d285",
+  "device compile": "#7db3f5", packager: "#e6dc78",
 };
 const PROBE_COLOUR = "#c5def9", OTHER_COLOUR = "#f0a3bd";
 const GUTTER = 64, AXIS = 22, PATH_LANE = 22, GAP = 10, MEMORY_LANE = 56, LEAST_SPAN = 1e-3;

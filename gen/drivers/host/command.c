@@ -57,6 +57,10 @@ static bool is_source(const Sorted *sorted, Operand input) {
                                       ".c .cc .cp .cxx .cpp .CPP .c++ .C");
 }
 
+static bool is_cuda(const Sorted *sorted, Operand input) {
+    return sorted->is_clang && host_input_is_cuda(sorted->words.items[input.place], input.language);
+}
+
 /* Any other input goes to the linker. */
 static bool is_compiled(const Sorted *sorted, Operand input) {
     return input.language || is_source(sorted, input) ||
@@ -166,9 +170,10 @@ static size_t take_words(Sorted *sorted, size_t at) {
                     : name     ? take_option(sorted, name, word + strlen(name))
                                : take_switch(sorted, word);
     /* The colours that we add would move the places at which lines are wrapped. */
-    if (!is_taken && ((str_starts(word, "--") && !str_among(word, LONG_FLAGS)) ||
-                      (sorted->is_clang && str_among(word, RECORDING_FLAGS)) ||
-                      (str_starts(word, "-fmessage-length=") && !str_ends(word, "=0"))))
+    if (!is_taken &&
+        ((str_starts(word, "--") && !str_among(word, LONG_FLAGS) && !host_flag_is_for_cuda(word)) ||
+         (sorted->is_clang && str_among(word, RECORDING_FLAGS)) ||
+         (str_starts(word, "-fmessage-length=") && !str_ends(word, "=0"))))
         sorted->fault = str_format(sorted->arena, "the host compiler's option %.*s",
                                    (int)strcspn(word, "="), word);
     if (!is_taken)
@@ -213,8 +218,11 @@ static const char *why_declined(const Sorted *sorted) {
         return sorted->fault;
     if (sorted->inputs.len > 1)
         return "several inputs";
-    if (!is_source(sorted, sorted->inputs.items[0]))
+    bool for_cuda = is_cuda(sorted, sorted->inputs.items[0]);
+    if (!for_cuda && !is_source(sorted, sorted->inputs.items[0]))
         return "not a C or C++ source";
+    if (for_cuda && sorted->only_lists)
+        return "only a depfile for a CUDA source";
     if (!file_info(sorted->words.items[sorted->inputs.items[0].place]).is_regular)
         return "the source is not a file";
     if (sorted->language != sorted->inputs.items[0].language)
@@ -284,6 +292,10 @@ HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv) {
         strs_append(arena, &plain, (Strs){rest + first, COUNT(rest) - first, 0});
         command.args = args_of_host(arena, paths, plain, &command.flags);
         name_outputs(&sorted, &command.args);
+        /* clang then names each file by its architecture. */
+        if (!sorted.output && is_cuda(&sorted, source) &&
+            (command.args.makes == MAKES_DEVICE_CODE || sorted.mode == MODE_ASSEMBLY))
+            args_decline(arena, &command.args, "device code or assembly code without -o");
     }
     if (sorted.only_lists) {
         command.args.makes = MAKES_LIST;
@@ -295,6 +307,14 @@ HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv) {
     }
     command.args.compiles = compiles(&sorted);
     return command;
+}
+
+bool host_command_has_cuda(Arena *arena, Strs argv) {
+    Sorted sorted = sort_words(arena, argv);
+    VEC_EACH (input, sorted.inputs)
+        if (is_cuda(&sorted, *input))
+            return true;
+    return false;
 }
 
 /* Dividing a command. */

@@ -13,6 +13,8 @@ typedef struct {
 } HostCommand;
 
 HostCommand host_command_read(Arena *arena, const Paths *paths, Strs argv);
+/* Whether the program is clang, and one of the inputs is a CUDA source. */
+bool host_command_has_cuda(Arena *arena, Strs argv);
 /* See Driver's `divide`. */
 Division host_command_divide(Arena *arena, Strs argv);
 

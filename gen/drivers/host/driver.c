@@ -18,25 +18,29 @@ static bool claims(const char *program) {
     return names_host_compiler(path_base(program));
 }
 
+void host_parse(Request *request, Args *args, HostFlags *flags) {
+    const Paths *paths = &request->site->paths;
+    if (request->from_description) {
+        *args = args_of_host(request->arena, paths, request->argv, flags);
+        request->invocation = args_invocation(args, DEPFILE_ESCAPED);
+        return;
+    }
+    HostCommand command = host_command_read(request->arena, paths, request->argv);
+    *args = command.args;
+    *flags = command.flags;
+    args->compiler = fixed_folders_rename(paths->fixed, request->arena, command.args.compiler);
+    request->invocation = args_invocation(args, command.is_clang ? DEPFILE_CLANG : DEPFILE_GCC);
+    request->invocation.strips_colours = !command.wants_colours;
+    request->invocation.removes_output = command.is_clang && !request->invocation.only_lists;
+}
+
 static bool parse(Request *request, Error *err) {
     (void)err;
     HostCompile *compile = request->notes = ARENA_NEW(request->arena, HostCompile);
     compile->request = request;
-    const Paths *paths = &request->site->paths;
-    if (request->from_description) {
-        compile->args = args_of_host(request->arena, paths, request->argv, &compile->flags);
-        request->invocation = args_invocation(&compile->args, DEPFILE_ESCAPED);
-        return true;
-    }
-    HostCommand command = host_command_read(request->arena, paths, request->argv);
-    compile->args = command.args;
-    compile->flags = command.flags;
-    compile->args.compiler =
-        fixed_folders_rename(paths->fixed, request->arena, command.args.compiler);
-    request->invocation =
-        args_invocation(&compile->args, command.is_clang ? DEPFILE_CLANG : DEPFILE_GCC);
-    request->invocation.strips_colours = !command.wants_colours;
-    request->invocation.removes_output = command.is_clang && !request->invocation.only_lists;
+    host_parse(request, &compile->args, &compile->flags);
+    if (compile->args.makes == MAKES_OBJECT || compile->args.makes == MAKES_DEVICE_CODE)
+        request->invocation.declined = "a CUDA source among C and C++ sources";
     return true;
 }
 
@@ -59,26 +63,29 @@ static void add_overrides(Arena *arena, Digest *key) {
     }
 }
 
-static Identity identify(const Request *request) {
+Identity host_identify(const Request *request, const Args *args, const HostFlags *flags) {
     Arena *arena = request->arena;
-    const HostCompile *compile = request->notes;
-    const char *program = file_find_program(arena, compile->args.compiler, NULL);
+    const char *program = file_find_program(arena, args->compiler, NULL);
     Digest key = digest_of(bytes_of(program));
-    digest_add_strs(&key, compile->args.flags);
+    digest_add_strs(&key, args->flags);
     steering_add_program(request->site, &key, program, NULL);
     steering_add_program(request->site, &key, "as", NULL);
     /* Only the launcher's records say which headers are the system's, and have coloured messages.
      */
     if (!request->from_description) {
-        digest_add_number(&key, compile->args.makes);
-        digest_add_number(&key, compile->args.depfile.skip_system);
+        digest_add_number(&key, args->makes);
+        digest_add_number(&key, args->depfile.skip_system);
     }
     add_steering(request->site, program, &key);
     add_overrides(arena, &key);
-    if (compile->flags.native_cpu)
+    if (flags->native_cpu)
         steering_add_processor(arena, &key);
-    return (Identity){key,
-                      .source = args_source_name(arena, &request->site->paths, &compile->args)};
+    return (Identity){key, .source = args_source_name(arena, &request->site->paths, args)};
+}
+
+static Identity identify(const Request *request) {
+    const HostCompile *compile = request->notes;
+    return host_identify(request, &compile->args, &compile->flags);
 }
 
 static Questions ask(Request *request) {
@@ -115,25 +122,11 @@ static Strs own_command(const HostCompile *compile) {
     return argv;
 }
 
-/* The preprocessor's depfile has the names and their order, and its text says which of them are the
- * system's. Where the user's depfile is to lack those, so does that one, and the text adds them. */
 static void trace_stages(const Plan *plan, Trace *trace, Inputs entered) {
     const HostCompile *compile = plan->detail;
     const Request *request = compile->request;
-    Map kinds = {0};
-    VEC_EACH (header, entered) {
-        bool is_first;
-        MapEntry *kind = map_put(trace->arena, &kinds, depfile_plain_name(header->path), &is_first);
-        kind->number = is_first ? header->listed : kind->number;
-    }
-    Inputs headers = compiler_read_depfile(trace, own_depfile(request), DEPFILE_ESCAPED);
-    bool skips_system = request->invocation.depfile.skip_system;
-    VEC_EACH (header, headers)
-        if (!skips_system && map_find(&kinds, header->path))
-            header->listed = (Listed)map_find(&kinds, header->path)->number;
-    for (size_t i = 0; skips_system && i < entered.len; i++)
-        VEC_PUSH(trace->arena, &headers,
-                 (Input){depfile_plain_name(entered.items[i].path), .listed = LISTED_AS_SYSTEM});
+    Inputs named = compiler_read_depfile(trace, own_depfile(request), DEPFILE_ESCAPED);
+    Inputs headers = host_stages_headers(request, named, entered);
     compiler_trace(trace,
                    (Preprocessing){compile->compiler, &compile->flags, request->invocation.source,
                                    headers, .keeps_names = compile->args.rebased,

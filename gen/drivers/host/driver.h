@@ -3,10 +3,14 @@
 #ifndef CUBUILD_DRIVERS_HOST_DRIVER_H
 #define CUBUILD_DRIVERS_HOST_DRIVER_H
 
+#include "drivers/host/flags.h"
 #include "graph/graph.h"
-#include "plan/driver.h"
 
 extern const Driver HOST_DRIVER;
+
+/* Its `parse` and `identify`, on which the driver for clang's CUDA compiles builds. */
+void host_parse(Request *request, Args *args, HostFlags *flags);
+Identity host_identify(const Request *request, const Args *args, const HostFlags *flags);
 
 /* See drivers_add_steering. */
 void host_add_steering(Site *site, const Rule *rule, Digest *digest);

@@ -36,7 +36,8 @@ static const char HAZARDS[] =
     "--config* -wrapper --prefix* -ivfsoverlay* -remap -fpch-preprocess -fprebuilt-* "
     "-fcxx-modules -fimplicit-module* -isystem-after -ivfsstatcache* "
     /* These preprocess more than once. */
-    "--offload* -foffload* -fopenmp-targets* -fsycl* --cuda* --hip* -fcompare-debug* "
+    "--offload* -foffload* -fopenmp-targets* -fsycl* --cuda* --hip* -fcompare-debug* -Xarch_* "
+    "-Xcuda-* -fuse-cuid* "
     /* These write a second file, or name one in the object. */
     "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -gsplit-dwarf* "
     "-save-temps* --save-temps* -fstack-usage -fcallgraph-info* -fdump-* -fopt-info* -ftime-* "
@@ -60,6 +61,21 @@ static const char STEERING_HAZARDS[] = "@* -B* -specs* --specs* --config* --pref
 /* The next word belongs to another tool, even if it starts with a dash. */
 static const char HAND_ON[] = "-Xclang -Xpreprocessor -Xassembler -mllvm";
 
+/* None of these lets line numbers reach the output. */
+static const char FOR_CUDA[] =
+    "--cuda-path=* --cuda-path-ignore-env --ptxas-path=* --cuda-gpu-arch=* --no-cuda-gpu-arch=* "
+    "--offload-arch=* --no-offload-arch=* --cuda-include-ptx=* --no-cuda-include-ptx=* "
+    "--cuda-feature=* --cuda-device-only --cuda-host-only --cuda-compile-host-device "
+    "--offload-device-only --offload-host-only --offload-host-device --offload-new-driver "
+    "--no-offload-new-driver --no-cuda-version-check --cuda-noopt-device-debug "
+    "--no-cuda-noopt-device-debug -nocudainc -nocudalib -nogpuinc -nogpulib --no-offload-inc "
+    "--no-offloadlib -fgpu-rdc -fcuda-rdc -fcuda-short-ptr -fcuda-flush-denormals-to-zero "
+    "-fgpu-flush-denormals-to-zero -fcuda-approx-transcendentals -fgpu-approx-transcendentals "
+    "-fgpu-defer-diag -cuid=* -fuse-cuid=hash";
+/* The next word is a flag for some of the passes over a CUDA source, or for one of its tools. */
+static const char FOR_PASSES[] = "-Xarch_*";
+static const char FOR_CUDA_TOOLS[] = "-Xcuda-ptxas -Xcuda-fatbinary";
+
 static const char FREE_OF_LINES[] =
     "-c -E -O* -W* -w -m* -std=* -pedantic* -pthread -pipe -g0 -D* -U* -L* -l* -x* -nostdinc* "
     "-stdlib=* --sysroot* --gcc-toolchain=* -shared -rdynamic -fPIC -fpic -fPIE -fpie -fno-* "
@@ -71,7 +87,7 @@ static const char FREE_OF_LINES[] =
     "-fdebug-prefix-map=* -fmacro-prefix-map=* -fasynchronous-unwind-tables -ftree-vectorize "
     "-fabi-version=* -faligned-new -fsized-deallocation -fcommon -funwind-tables -ansi -pie "
     "-static* -fuse-ld=* --target=* -Qunused-arguments -fdiagnostics-show-* -finline-functions "
-    "-fstrict-overflow -ffinite-math-only -fconcepts -fconstexpr-*";
+    "-fstrict-overflow -ffinite-math-only -fconcepts -fconstexpr-* --gcc-install-dir=*";
 
 static bool is_hazard(Arena *arena, const char *flag) {
     if (str_starts(flag, "-Wp,")) {
@@ -173,8 +189,70 @@ static bool takes_value(const char *word) {
            str_among(word, TAKE_VALUE);
 }
 
+static bool hands_on(const char *word) {
+    return str_among(word, HAND_ON) || str_among(word, FOR_PASSES) ||
+           str_among(word, FOR_CUDA_TOOLS);
+}
+
 bool host_flag_takes_value(const char *word) {
-    return takes_value(word) || str_among(word, HAND_ON) || str_among(word, HAZARDS_WITH_VALUE);
+    return takes_value(word) || hands_on(word) || str_among(word, HAZARDS_WITH_VALUE);
+}
+
+bool host_flag_is_for_cuda(const char *word) {
+    return str_among(word, FOR_CUDA);
+}
+
+bool host_input_is_cuda(const char *path, const char *language) {
+    return language ? str_eq(language, "cuda") : str_ends(path, ".cu");
+}
+
+/* A pass must not have a search path or forced headers of its own. */
+static void judge_for_passes(Arena *arena, const char *name, const char *flag, Args *args,
+                             HostFlags *flags) {
+    HostFlags own = {0};
+    if (str_starts(flag, "-D"))
+        VEC_PUSH(arena, &flags->definitions, flag + 2);
+    else if (!str_among(flag, "-O* -g* -W* -w -f* -m* -U*") ||
+             str_among(flag, "-Wp,* -grecord-* -frecord-*"))
+        args_decline(arena, args, "clang's option %s %.2s", name, flag);
+    else if (!host_flag_is_for_cuda(flag))
+        judge(arena, flag, args, &own);
+    flags->keeps_lines |= own.keeps_lines;
+    flags->keeps_folder |= own.keeps_folder;
+    flags->native_cpu |= own.native_cpu;
+}
+
+/* Returns how many words it took: none, unless `word` has a meaning of its own for CUDA. */
+static size_t take_for_cuda(Arena *arena, const char *word, const char *next, Args *args,
+                            HostFlags *flags) {
+    bool is_for_passes = str_among(word, FOR_PASSES);
+    if (next && (is_for_passes || str_among(word, FOR_CUDA_TOOLS))) {
+        if (is_for_passes)
+            judge_for_passes(arena, word, next, args, flags);
+        strs_append(arena, &args->flags, (Strs){(const char *[]){word, next}, 2, 0});
+        return 2;
+    }
+    if (str_eq(word, "-S"))
+        flags->keeps_lines = flags->keeps_folder = true;
+    else if (host_flag_is_for_cuda(word))
+        VEC_PUSH(arena, &flags->search_flags, word);
+    else
+        return 0;
+    VEC_PUSH(arena, &args->flags, word);
+    args->relocatable |= str_among(word, "-fgpu-rdc -fcuda-rdc");
+    args->native_gpu |= str_ends(word, "-arch=native");
+    if (str_ends(word, "-device-only"))
+        args->makes = MAKES_DEVICE_CODE;
+    return 1;
+}
+
+static bool is_cuda(Strs argv, size_t source) {
+    const char *language = NULL;
+    for (size_t at = 1; at < source; at += host_flag_takes_value(argv.items[at]) ? 2 : 1)
+        if (str_starts(argv.items[at], "-x"))
+            language = argv.items[at][2] ? argv.items[at] + 2 : argv.items[at + 1];
+    return host_input_is_cuda(argv.items[source],
+                              language && !str_eq(language, "none") ? language : NULL);
 }
 
 /* The last word that is neither an option nor a known option's value. 0 when there is none. */
@@ -182,7 +260,7 @@ static size_t find_source(Strs argv) {
     size_t source = 0;
     for (size_t at = 1; at < argv.len; at++) {
         const char *word = argv.items[at];
-        if (takes_value(word) || str_among(word, HAND_ON))
+        if (takes_value(word) || hands_on(word))
             at++;
         else if (!strchr("-@", *word))
             source = at;
@@ -191,12 +269,16 @@ static size_t find_source(Strs argv) {
 }
 
 Args args_of_host(Arena *arena, const Paths *paths, Strs argv, HostFlags *flags) {
-    Args args = {.makes = MAKES_HOST_OBJECT, .compiler = argv.items[0]};
-    *flags = (HostFlags){0};
     size_t source = find_source(argv);
+    bool for_cuda = is_cuda(argv, source);
+    Args args = {.makes = for_cuda ? MAKES_OBJECT : MAKES_HOST_OBJECT, .compiler = argv.items[0]};
+    *flags = (HostFlags){0};
     for (size_t at = 1; at < argv.len; at++) {
         const char *word = argv.items[at], *next = at + 1 < argv.len ? argv.items[at + 1] : NULL;
-        if (at == source) {
+        size_t taken = for_cuda ? take_for_cuda(arena, word, next, &args, flags) : 0;
+        if (taken) {
+            at += taken - 1;
+        } else if (at == source) {
             VEC_PUSH(arena, &args.inputs, paths_rebase(arena, paths, word));
             VEC_PUSH(arena, &args.flags, args.inputs.items[0]);
             args.rebased |= args.inputs.items[0] != word;
@@ -213,7 +295,7 @@ Args args_of_host(Arena *arena, const Paths *paths, Strs argv, HostFlags *flags)
             bool steers = judge(arena, word, &args, flags);
             VEC_PUSH(arena, &args.flags, word);
             /* An option that we do not know may have a value, and must not lose it. */
-            if (next && at + 1 != source && (str_among(word, HAND_ON) || !strchr("-@", *next))) {
+            if (next && at + 1 != source && (hands_on(word) || !strchr("-@", *next))) {
                 args_decline(arena, &args, ONE_OF_EACH);
                 at++;
                 if (steers)

@@ -13,9 +13,14 @@ typedef struct {
     Strs search_flags; /* those that can change where headers are looked for */
 } HostFlags;
 
+/* Whether this is one of clang's options for CUDA that read and write no file unseen. */
+bool host_flag_is_for_cuda(const char *word);
+/* Whether clang compiles this input as CUDA. `language` is that of the -x before it, or NULL. */
+bool host_input_is_cuda(const char *path, const char *language);
 /* Whether the next word is this option's value. */
 bool host_flag_takes_value(const char *word);
-/* Declines a command that reads or writes files which we would not see. */
+/* Declines a command that reads or writes files which we would not see. For a CUDA source it
+ * `makes` an object or device code, and otherwise a host object. */
 Args args_of_host(Arena *arena, const Paths *paths, Strs argv, HostFlags *flags);
 
 #endif

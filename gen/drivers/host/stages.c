@@ -45,7 +45,17 @@ static Stage preprocessor_for(const HostStages *compile) {
     return stage;
 }
 
-Plan host_stages_plan(const HostStages *compile) {
+Strs host_stages_unshown(Arena *arena, Strs words) {
+    Strs unshown = {0};
+    for (size_t i = 0, count; i < words.len; i += count) {
+        count = host_flag_takes_value(words.items[i]) && i + 1 < words.len ? 2 : 1;
+        if (!str_among(words.items[i], SHOWN_IN_TEXT))
+            strs_append(arena, &unshown, (Strs){words.items + i, count, 0});
+    }
+    return unshown;
+}
+
+Plan host_stages_empty_plan(const HostStages *compile) {
     const Request *request = compile->request;
     Arena *arena = request->arena;
     const HostFlags *flags = compile->flags;
@@ -58,19 +68,23 @@ Plan host_stages_plan(const HostStages *compile) {
                  .holds_folder =
                      (flags->keeps_folder || compile->compiler->keeps_lines) && !request->fixed_cwd,
                  .holds_seed = flags->lto};
-    for (size_t i = 0; i < compile->words.len; i++) {
-        const char *word = compile->words.items[i];
-        plan.ignores_lines &= !str_among(word, READ_SOURCES);
-        plan.warnings_are_errors |= str_among(word, "-Werror* -pedantic-errors --pedantic-errors");
-        size_t count = host_flag_takes_value(word) && i + 1 < compile->words.len ? 2 : 1;
-        if (!str_among(word, SHOWN_IN_TEXT))
-            digest_add_strs(&plan.options, (Strs){compile->words.items + i, count, 0});
-        i += count - 1;
+    Strs unshown = host_stages_unshown(arena, compile->words);
+    VEC_EACH (word, unshown) {
+        plan.ignores_lines &= !str_among(*word, READ_SOURCES);
+        plan.warnings_are_errors |= str_among(*word, "-Werror* -pedantic-errors --pedantic-errors");
     }
+    digest_add_strs(&plan.options, unshown);
     if (plan.warnings_are_errors)
         digest_add_strs(&plan.options, flags->definitions);
     if (flags->native_cpu)
         steering_add_processor(arena, &plan.options);
+    return plan;
+}
+
+Plan host_stages_plan(const HostStages *compile) {
+    const Request *request = compile->request;
+    Arena *arena = request->arena;
+    Plan plan = host_stages_empty_plan(compile);
     VEC_PUSH(arena, &plan.stages, preprocessor_for(compile));
     if (request->invocation.only_lists)
         return plan;
@@ -79,6 +93,24 @@ Plan host_stages_plan(const HostStages *compile) {
     stage.tools = compile->compiler->programs;
     VEC_PUSH(arena, &plan.stages, stage);
     return plan;
+}
+
+Inputs host_stages_headers(const Request *request, Inputs headers, Inputs entered) {
+    Map kinds = {0};
+    VEC_EACH (header, entered) {
+        bool is_first;
+        MapEntry *kind =
+            map_put(request->arena, &kinds, depfile_plain_name(header->path), &is_first);
+        kind->number = is_first ? header->listed : kind->number;
+    }
+    bool skips_system = request->invocation.depfile.skip_system;
+    VEC_EACH (header, headers)
+        if (!skips_system && map_find(&kinds, header->path))
+            header->listed = (Listed)map_find(&kinds, header->path)->number;
+    for (size_t i = 0; skips_system && i < entered.len; i++)
+        VEC_PUSH(request->arena, &headers,
+                 (Input){depfile_plain_name(entered.items[i].path), .listed = LISTED_AS_SYSTEM});
+    return headers;
 }
 
 /* clang's preprocessor sees all that its compile does, and its depfile also names files that were

@@ -18,6 +18,14 @@ typedef struct {
 
 /* The plan lacks its `trace`. The preprocessor writes HOST_DEPFILE. */
 Plan host_stages_plan(const HostStages *compile);
+/* The same without its stages: all that follows from the words. */
+Plan host_stages_empty_plan(const HostStages *compile);
+/* The words without those whose whole effect shows in the preprocessed text. */
+Strs host_stages_unshown(Arena *arena, Strs words);
+/* For its `trace`. The preprocessor's depfile has the `headers` and their order, and its text says
+ * which of those that it `entered` are the system's. Where the user's depfile is to lack those, so
+ * does that one, and the text adds them. */
+Inputs host_stages_headers(const Request *request, Inputs headers, Inputs entered);
 /* For its `trace`: adds to the key what warnings depend on in the traced files, and the text lacks.
  */
 void host_stages_trace_spelling(const Plan *plan, Trace *trace);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/units.h"
-#include "deps/token.h"
 #include "drivers/host/stages.h"
 #include "drivers/nvcc/args.h"
 #include "drivers/nvcc/divide.h"
@@ -59,28 +58,6 @@ static void add_host(const NvccCompile *compile, Digest *key, bool with_paths) {
     steering_add_program(request->site, key, "as", search);
 }
 
-static Digest digest_code(Arena *arena, const char *path) {
-    Bytes text = bytes_of("");
-    file_read(arena, path, &text, NULL);
-    Buf code = buf_new(arena);
-    for (Token token; token_next(&text, &token);)
-        if (token.kind != TOKEN_COMMENT)
-            buf_add(&code, token.text.data, token.text.len);
-    return digest_of(buf_bytes(&code));
-}
-
-static Strs macros_of(Arena *arena, Strs flags) {
-    Strs macros = {0};
-    const char *previous = "";
-    VEC_EACH (flag, flags) {
-        if (str_among(*flag, "-D* -U* --define-macro* --undefine-macro*") ||
-            str_among(previous, "-D -U --define-macro --undefine-macro -include --pre-include"))
-            VEC_PUSH(arena, &macros, *flag);
-        previous = *flag;
-    }
-    return macros;
-}
-
 static Identity identify(const Request *request) {
     Arena *arena = request->arena;
     const NvccCompile *compile = request->notes;
@@ -100,10 +77,7 @@ static Identity identify(const Request *request) {
         digest_add_str(key, path_base(args->output));
     if (strstr(strs_join(arena, args->flags, " "), "=native"))
         steering_add_processor(arena, key);
-    if (args->relocatable) {
-        identity.code = digest_code(arena, identity.source);
-        identity.macros = macros_of(arena, args->flags);
-    }
+    args_identify_code(arena, args, &identity);
     return identity;
 }
 
