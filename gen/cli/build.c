@@ -5,11 +5,16 @@
 #include "cli/cli.h"
 #include "cli/configure.h"
 #include "cli/round.h"
+#include "cli/sources.h"
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
 
 #include <stdio.h>
+
+static bool is_file(const char *path) {
+    return file_exists(path) && !file_info(path).is_folder;
+}
 
 bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err) {
     Strs names = {0};
@@ -29,6 +34,15 @@ bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, 
             return true;
         }
     }
+    Actions compiles = sources_compiles(arena, graph, name);
+    VEC_EACH (action, compiles)
+        VEC_PUSH(arena, goals, (*action)->outputs.items[0]);
+    if (compiles.len)
+        return true;
+    if (is_file(name) || is_file(path_join(arena, graph->root, name)))
+        return error_set(err, STATUS_USAGE, "no target compiles %s in this configuration", name);
+    if (strchr(name, '/') || str_among(path_extension(name), ".cu .c .cc .cpp .cxx"))
+        return error_set(err, STATUS_USAGE, "there is no target, output or source '%s'", name);
     bool more = names.len > 20;
     names.len = more ? 20 : names.len;
     return error_set(err, STATUS_USAGE, "there is no command or target '%s'; the targets are: %s%s",

@@ -19,7 +19,8 @@ CommandMain cli_matrix, cli_test, cli_watch;
 /* These two take their arguments raw, since they are another program's. */
 int cli_launch(Arena *arena, Strs args);
 int cli_wrap(Arena *arena, Strs command);
-/* Appends the files of a target, or an output by its path from the root or the build folder. */
+/* Appends the files of a target, or an output by its path from the root or the build folder, or
+ * else the objects of a source. */
 bool cli_add_goal(Arena *arena, Graph *graph, const char *name, FileIds *goals, Error *err);
 RunOptions cli_run_options(const Options *options, int lock);
 /* Runs the built-in runner as the options say. `lock` is the build folder's. */

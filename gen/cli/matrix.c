@@ -4,7 +4,9 @@
 #include "cli/cli.h"
 #include "cli/configure.h"
 #include "cli/test.h"
+#include "test/choice.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 static bool check_options(const Options *options, Error *err) {
@@ -47,8 +49,8 @@ static Suite suite_of(Arena *arena, const Cell *cell, const Build *build) {
         suite.problem = build->first_failure;
     else if (build->unfinished)
         suite.problem = "its build did not run to the end";
-    for (size_t i = 0; !suite.problem && i < build->graph->tests.len; i++)
-        VEC_PUSH(arena, &suite.results, (TestResult){.test = &build->graph->tests.items[i]});
+    else if (!suite.problem)
+        suite.results = choice_all(arena, build->graph);
     return suite;
 }
 
@@ -86,7 +88,7 @@ static size_t print_table(Arena *arena, const Options *options, Cells cells, Sui
     return failed;
 }
 
-static int run_cells(Arena *arena, const Options *options) {
+static int run_cells(Arena *arena, const Options *options, Strs arguments) {
     const char *junit = cli_claim_junit(arena, options);
     Cells cells = {0};
     Error err;
@@ -102,7 +104,8 @@ static int run_cells(Arena *arena, const Options *options) {
     const Build *build = builds.items;
     for (size_t i = 0; i < cells.len; i++)
         suites.items[i] = suite_of(arena, &cells.items[i], cells.items[i].graph ? build++ : NULL);
-    status = options->test ? cli_run_suites(arena, options, suites, junit) : STATUS_OK;
+    TestWords words = {.arguments = arguments};
+    status = options->test ? cli_run_suites(arena, options, suites, words, junit) : STATUS_OK;
     if (!cells.len)
         puts("cubuild: this shard has no cell");
     else if (status != STATUS_USAGE && print_table(arena, options, cells, suites))
@@ -110,10 +113,23 @@ static int run_cells(Arena *arena, const Options *options) {
     return status;
 }
 
-int cli_matrix(Arena *arena, const Options *options) {
+/* Takes the arguments for the tests out of the words. "--" used to do no more than end the
+ * options, so the matrix's name may follow it, alone. */
+static Strs take_arguments(Options *options) {
+    Strs words = options->words;
+    if (!options->test || (words.len == 1 && isalnum((unsigned char)*words.items[0])))
+        return (Strs){0};
+    TestWords split = cli_split_words(options);
+    options->words = split.choices;
+    return split.arguments;
+}
+
+int cli_matrix(Arena *arena, const Options *typed) {
+    Options own = *typed, *options = &own;
+    Strs arguments = take_arguments(options);
     Error err;
     if (!check_options(options, &err))
         return error_report(&err);
-    return options->build || options->test ? run_cells(arena, options)
+    return options->build || options->test ? run_cells(arena, options, arguments)
                                            : configure_print(arena, options, "rules.matrix.list");
 }

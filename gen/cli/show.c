@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/configure.h"
 #include "cli/prebuild.h"
+#include "cli/sources.h"
 #include "fatbin/binary.h"
 #include "fatbin/verdict.h"
 #include "os/file.h"
@@ -22,29 +23,11 @@ typedef struct {
     Bytes compiled;
 } Show;
 
-static bool is_source_of(Arena *arena, const Graph *graph, const Action *action, const char *real) {
-    const char *input = graph_path(graph, action->inputs.items[0]);
-    const char *real_input = file_real_path(arena, input);
-    if (str_eq(real_input ? real_input : input, real))
-        return true;
-    Bytes batch;
-    return str_starts(path_base(input), "unity_") && path_under(input, graph->build_dir) &&
-           file_read(arena, input, &batch, NULL) &&
-           bytes_contain(batch, str_format(arena, "#include \"%s\"", real));
-}
-
-/* A source is named from the current folder, or from the project's. */
 static Actions compiles_of(Arena *arena, const Graph *graph, const char *source) {
-    const char *folders[] = {folder_current(arena), graph->root};
-    Actions found = {0};
-    for (size_t i = !folders[0]; !found.len && i < COUNT(folders); i++) {
-        const char *path = path_join(arena, folders[i], source),
-                   *real = file_real_path(arena, path);
-        VEC_EACH (action, graph->actions)
-            if (graph_rule(graph, action)->kind == RULE_CUDA &&
-                is_source_of(arena, graph, action, real ? real : path_clean(arena, path)))
-                VEC_PUSH(arena, &found, action);
-    }
+    Actions all = sources_compiles(arena, graph, source), found = {0};
+    VEC_EACH (action, all)
+        if (graph_rule(graph, *action)->kind == RULE_CUDA)
+            VEC_PUSH(arena, &found, *action);
     return found;
 }
 

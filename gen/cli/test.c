@@ -6,17 +6,19 @@
 #include "cli/cli.h"
 #include "cli/configure.h"
 #include "cli/folder.h"
+#include "cli/prebuild.h"
 #include "graph/saved.h"
 #include "os/file.h"
 #include "os/glob.h"
 #include "os/lock.h"
+#include "test/choice.h"
+#include "test/discover.h"
 
-#include <regex.h>
 #include <stdio.h>
 #include <unistd.h>
 
 const char *cli_claim_junit(Arena *arena, const Options *options) {
-    if (!options->junit || options->dry_run)
+    if (!options->junit || options->dry_run || options->list)
         return NULL;
     const char *here = folder_current(arena);
     const char *path = here ? path_resolve(arena, here, options->junit) : options->junit;
@@ -25,100 +27,144 @@ const char *cli_claim_junit(Arena *arena, const Options *options) {
     return path;
 }
 
-int cli_run_suites(Arena *arena, const Options *options, Suites suites, const char *junit) {
-    size_t count = 0;
+TestWords cli_split_words(const Options *options) {
+    Strs words = options->words;
+    size_t before = words.len - options->words_after_dashes;
+    if (before == words.len)
+        return (TestWords){.choices = words};
+    size_t first = before + str_eq(words.items[before], "--");
+    return (TestWords){{words.items, before, 0}, {words.items + first, words.len - first, 0}};
+}
+
+static void print_dry_run(Arena *arena, Suites suites, const TestOptions *how) {
     VEC_EACH (suite, suites) {
-        count += suite->results.len;
-        for (size_t i = 0; options->dry_run && i < suite->results.len; i++) {
-            const Test *test = suite->results.items[i].test;
+        VEC_EACH (result, suite->results) {
             printf("TEST %s%s%s\n", suite->is_cell ? suite->name : "", suite->is_cell ? ": " : "",
-                   test->name);
-            if (options->verbose)
-                puts(shell_join(arena, test->argv));
+                   result->name);
+            if (how->verbose)
+                puts(shell_join(arena, suite_command(arena, result, how)));
         }
     }
-    TestOptions how = {options->pool.jobs, options->verbose, options->require_gpu};
-    int status = count && !options->dry_run ? suites_run(arena, suites, &how) : STATUS_OK;
+}
+
+/* Standard output gets only the names. */
+static int print_list(const Suite *suite) {
+    int status = suite->problem ? STATUS_FAILED : STATUS_OK;
+    VEC_EACH (result, suite->results) {
+        if (!result->reason) {
+            puts(result->name);
+            continue;
+        }
+        fprintf(stderr, "cubuild: error: %s: %s\n", result->name, result->reason);
+        if (result->output.len)
+            fwrite(result->output.data, 1, result->output.len, stderr);
+        status = STATUS_FAILED;
+    }
+    return status;
+}
+
+static size_t count_tests(Suites suites) {
+    size_t count = 0;
+    VEC_EACH (suite, suites)
+        count += suite->results.len;
+    return count;
+}
+
+static bool find_tests(Arena *arena, Suites suites, Strs patterns, const TestOptions *how,
+                       Error *err) {
+    if (!count_tests(suites))
+        return true;
+    if (!discover_tests(arena, suites, how, err))
+        return false;
+    if (!count_tests(suites))
+        return error_set(err, STATUS_USAGE, "no program lists a test when it is given %s",
+                         shell_join(arena, how->arguments));
+    VEC_EACH (suite, suites)
+        if (!choice_narrow(arena, patterns, &suite->results, err))
+            return false;
+    return true;
+}
+
+int cli_run_suites(Arena *arena, const Options *options, Suites suites, TestWords words,
+                   const char *junit) {
+    TestOptions how = {options->pool.jobs, options->verbose, options->require_gpu, words.arguments};
     Error err;
+    /* Nothing was built, so a program's answer could be out of date. */
+    if (options->dry_run) {
+        print_dry_run(arena, suites, &how);
+        return STATUS_OK;
+    }
+    if (!find_tests(arena, suites, words.choices, &how, &err))
+        return error_report(&err);
+    if (options->list)
+        return print_list(suites.items);
+    int status = count_tests(suites) ? suites_run(arena, suites, &how) : STATUS_OK;
     if (status != STATUS_USAGE && junit && !suites_write_junit(arena, suites, junit, &err))
         return error_report(&err);
     return status;
 }
 
-/* A pattern that is a test's whole name means that test alone. */
-static bool mark_matches(Arena *arena, const Graph *graph, const char *pattern, bool *chosen,
-                         Error *err) {
-    Strs names = {0};
-    VEC_EACH (test, graph->tests) {
-        if (str_eq(test->name, pattern))
-            return chosen[test - graph->tests.items] = true;
-        if (names.len <= 20)
-            VEC_PUSH(arena, &names, names.len < 20 ? test->name : "...");
-    }
-    regex_t regex;
-    int code = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
-    if (code) {
-        char problem[128];
-        regerror(code, &regex, problem, sizeof problem);
-        return error_set(err, STATUS_USAGE, "'%s' is no regular expression: %s", pattern, problem);
-    }
-    bool any = false;
-    VEC_EACH (test, graph->tests)
-        if (regexec(&regex, test->name, 0, NULL, 0) == 0)
-            any = chosen[test - graph->tests.items] = true;
-    regfree(&regex);
-    return any || error_set(err, STATUS_USAGE, "no test matches '%s'; the tests are: %s", pattern,
-                            strs_join(arena, names, ", "));
+/* `watch --test` takes targets too. Adds the word to `goals` if it is one, and chooses no test. */
+static bool take_target(Arena *arena, const Options *options, Graph *graph, const char *word,
+                        FileIds *goals) {
+    return options->round && !choice_matches_declared(arena, graph, word) &&
+           cli_add_goal(arena, graph, word, goals, NULL);
 }
 
-static bool choose(Arena *arena, const Graph *graph, Strs patterns, Suite *suite, Error *err) {
-    if (!graph->tests.len)
-        return error_set(err, STATUS_USAGE, "cubuild.lua declares no test");
-    bool *chosen = ARENA_ARRAY(arena, bool, graph->tests.len);
-    VEC_EACH (pattern, patterns)
-        if (!mark_matches(arena, graph, *pattern, chosen, err))
+/* "--" used to do no more than end the options. A command that worked then means the same now. */
+static bool all_words_choose(Arena *arena, const Options *options, Graph *graph) {
+    VEC_EACH (test, graph->tests)
+        if (test->framework)
             return false;
-    for (size_t i = 0; i < graph->tests.len; i++)
-        if (chosen[i] || !patterns.len)
-            VEC_PUSH(arena, &suite->results, (TestResult){.test = &graph->tests.items[i]});
+    FileIds unused = {0};
+    for (size_t i = options->words.len - options->words_after_dashes; i < options->words.len; i++)
+        if (!choice_matches_declared(arena, graph, options->words.items[i]) &&
+            !take_target(arena, options, graph, options->words.items[i], &unused))
+            return false;
     return true;
 }
 
-static bool choose_saved(Arena *arena, const Options *options, Suite *suite, Error *err) {
+/* Chooses among the description's tests, and adds to `goals` what they need. */
+static bool choose(Arena *arena, const Options *options, Graph *graph, Suite *suite,
+                   TestWords *words, FileIds *goals, Error *err) {
+    if (!graph->tests.len)
+        return error_set(err, STATUS_USAGE, "cubuild.lua declares no test");
+    TestWords typed = all_words_choose(arena, options, graph)
+                          ? (TestWords){.choices = options->words}
+                          : cli_split_words(options);
+    words->arguments = typed.arguments;
+    VEC_EACH (word, typed.choices)
+        if (!take_target(arena, options, graph, *word, goals))
+            VEC_PUSH(arena, &words->choices, *word);
+    suite->results = choice_all(arena, graph);
+    if (!choice_narrow(arena, words->choices, &suite->results, err))
+        return false;
+    VEC_EACH (result, suite->results)
+        VEC_EACH (file, result->test->needs)
+            VEC_PUSH(arena, goals, *file);
+    return true;
+}
+
+static bool choose_saved(Arena *arena, const Options *options, Suite *suite, TestWords *words,
+                         Error *err) {
     if (!folder_check_trust(arena, options, err))
         return false;
-    const Graph *graph =
-        graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
+    Graph *graph = graph_load(arena, path_join(arena, options->build_dir, STATE_FOLDER "/graph"));
     if (!graph || !str_eq(graph->build_dir, options->build_dir))
         return error_set(err, STATUS_USAGE, "nothing is built in %s; leave out --no-build",
                          path_display(options->build_dir, options->root));
-    return choose(arena, graph, options->words, suite, err);
+    return choose(arena, options, graph, suite, words, &(FileIds){0}, err);
 }
 
-/* `watch --test` takes targets too. Puts in `goals` those whose names choose no test, and returns
- * the other words. */
-static Strs take_targets(Arena *arena, Graph *graph, Strs words, FileIds *goals) {
-    Strs patterns = {0};
-    bool *unused = ARENA_ARRAY(arena, bool, graph->tests.len);
-    VEC_EACH (word, words)
-        if (mark_matches(arena, graph, *word, unused, NULL) ||
-            !cli_add_goal(arena, graph, *word, goals, NULL))
-            VEC_PUSH(arena, &patterns, *word);
-    return patterns;
-}
-
-static bool choose_and_build(Arena *arena, const Options *options, Suite *suite, Error *err) {
+static bool choose_and_build(Arena *arena, const Options *options, Suite *suite, TestWords *words,
+                             Error *err) {
     int lock = cli_lock_build_folder(arena, options, err);
     Graph *graph = lock == LOCK_FAILED ? NULL : configure_load(arena, options, err);
     FileIds goals = graph ? graph_default_files(arena, graph) : (FileIds){0};
-    Strs patterns = graph && options->round ? take_targets(arena, graph, options->words, &goals)
-                                            : options->words;
-    bool ok = graph && choose(arena, graph, patterns, suite, err);
+    bool ok = graph && choose(arena, options, graph, suite, words, &goals, err);
     if (ok) {
-        VEC_EACH (result, suite->results)
-            VEC_EACH (file, result->test->needs)
-                VEC_PUSH(arena, &goals, *file);
-        int status = cli_run_goals(arena, options, graph, goals, lock);
+        int status =
+            (options->list ? prebuild_goals : cli_run_goals)(arena, options, graph, goals, lock);
         if (status == STATUS_FAILED)
             *suite = (Suite){suite->name, .problem = "the build failed"};
         else if (status)
@@ -131,9 +177,11 @@ static bool choose_and_build(Arena *arena, const Options *options, Suite *suite,
 int cli_test(Arena *arena, const Options *options) {
     const char *junit = cli_claim_junit(arena, options);
     Suite suite = {.name = path_base(options->root)};
+    TestWords words = {0};
     Error err;
-    if (!(options->no_build ? choose_saved : choose_and_build)(arena, options, &suite, &err))
+    if (!(options->no_build ? choose_saved : choose_and_build)(arena, options, &suite, &words,
+                                                               &err))
         return error_report(&err);
-    int status = cli_run_suites(arena, options, (Suites){&suite, 1, 0}, junit);
+    int status = cli_run_suites(arena, options, (Suites){&suite, 1, 0}, words, junit);
     return suite.problem ? STATUS_FAILED : status;
 }

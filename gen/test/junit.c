@@ -87,7 +87,7 @@ bool suites_write_junit(Arena *arena, Suites suites, const char *path, Error *er
         if (suite->problem)
             put_case(&xml, suite, "(build)", "error", &(TestResult){.reason = suite->problem});
         VEC_EACH (result, suite->results)
-            put_case(&xml, suite, result->test->name, ELEMENTS[result->verdict], result);
+            put_case(&xml, suite, result->name, ELEMENTS[result->verdict], result);
         buf_puts(&xml, "  </testsuite>\n");
     }
     buf_puts(&xml, "</testsuites>\n");

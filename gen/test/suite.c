@@ -1,18 +1,12 @@
 #include "test/suite.h"
 
-#include "base/shell.h"
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/loop.h"
-#include "os/process.h"
-#include "pool/slots.h"
-#include "test/devices.h"
+#include "test/framework.h"
+#include "test/queue.h"
 
 #include <regex.h>
-#include <stdio.h>
 
-/* How often to ask for a GPU or a slot that another process holds. */
-enum { RETRY_MILLISECONDS = 50 };
 /* How much is kept from each end of a very long output. */
 enum { KEPT_BYTES = 4 << 20 };
 
@@ -22,24 +16,28 @@ typedef struct {
     Tester *tester;
     Suite *suite;
     TestResult *result;
-    enum { WAITING, RUNNING, ENDED } state;
-    Slot slot;
-    Arena *scratch; /* holds its output while it runs */
+    bool has_run;
 } Trial;
 
 struct Tester {
     Arena *arena;
     const TestOptions *options;
-    Slots slots;
-    Devices devices;
-    Loop *loop;
+    Queue *queue;
     VEC(Trial) trials;
     size_t ended, counts[VERDICT_COUNT];
-    bool told_of_waiting, any_timed_out;
 };
 
+Strs suite_command(Arena *arena, const TestResult *result, const TestOptions *options) {
+    Strs argv = {0};
+    strs_append(arena, &argv, result->test->argv);
+    strs_append(arena, &argv, options->arguments);
+    return result->own_name
+               ? framework_test_command(arena, result->test->framework, argv, result->own_name)
+               : argv;
+}
+
 static const char *title_of(const Trial *trial) {
-    const char *name = trial->result->test->name;
+    const char *name = trial->result->name;
     return trial->suite->is_cell
                ? str_format(trial->tester->arena, "%s: %s", trial->suite->name, name)
                : name;
@@ -54,12 +52,13 @@ static void conclude(Trial *trial, Verdict verdict, const char *reason) {
     trial->suite->counts[verdict]++;
     tester->counts[verdict]++;
     printf("[%zu/%zu] %s %s", ++tester->ended, tester->trials.len, WORDS[verdict], title_of(trial));
-    if (trial->state == RUNNING)
+    if (trial->has_run)
         printf(" (%s)", units_duration(tester->arena, result->nanoseconds / MILLISECOND));
     printf("%s%s\n", reason ? ": " : "", reason ? reason : "");
-    trial->state = ENDED;
     Bytes output = result->output;
-    if (output.len && (verdict != TEST_PASSED || tester->options->verbose)) {
+    /* A framework's output adds nothing to the reason for a skip. */
+    bool is_dull = verdict == TEST_PASSED || (verdict == TEST_SKIPPED && result->test->framework);
+    if (output.len && (!is_dull || tester->options->verbose)) {
         fwrite(output.data, 1, output.len, stdout);
         fputs(output.data[output.len - 1] == '\n' ? "" : "\n", stdout);
     }
@@ -78,129 +77,58 @@ static bool matches(const char *pattern, Bytes output) {
     return found;
 }
 
-/* Returns why the test failed, or NULL when it passed. */
-static const char *find_fault(Arena *arena, const Test *test, const Outcome *end) {
-    if (end->timed_out)
-        return str_format(arena, "ran past its limit of %g s", test->milliseconds / 1000.0);
-    if (end->signal)
-        return str_format(arena, "died of signal %d (%s)", end->signal, strsignal(end->signal));
-    if (end->status)
-        return str_format(arena, "exit status %d", end->status);
-    if (*test->expect && !matches(test->expect, end->out))
-        return str_format(arena, "its output does not match '%s'", test->expect);
-    return NULL;
-}
-
-static void give_back(Trial *trial) {
-    slots_release(&trial->tester->slots, trial->slot);
-    devices_release(&trial->tester->devices, trial);
+static Verdict judge(Arena *arena, const TestResult *result, const Outcome *end,
+                     const char **reason) {
+    const Test *test = result->test;
+    const char *fault = queue_fault(arena, test, end);
+    if (test->skip_code && end->status == test->skip_code && !end->signal && !end->timed_out &&
+        !end->lacked_resources) {
+        *reason = str_format(arena, "%s, its skip_code", fault);
+        return TEST_SKIPPED;
+    }
+    Verdict told = result->own_name
+                       ? framework_judge(arena, test->framework, result->own_name, end, reason)
+                       : TEST_PASSED;
+    if (told != TEST_PASSED)
+        return told;
+    if (!fault && *test->expect && !matches(test->expect, end->out))
+        fault = str_format(arena, "its output does not match '%s'", test->expect);
+    *reason = fault;
+    return fault ? TEST_FAILED : TEST_PASSED;
 }
 
 static void on_end(void *context, const Outcome *end) {
     Trial *trial = context;
-    Tester *tester = trial->tester;
-    /* A test that we killed on an interrupt has no result. */
-    if (loop_signal(tester->loop))
-        return;
-    Arena *arena = tester->arena;
-    const Test *test = trial->result->test;
-    give_back(trial);
-    tester->any_timed_out |= end->timed_out;
+    Arena *arena = trial->tester->arena;
+    trial->has_run = true;
     trial->result->nanoseconds = end->usage.wall;
     trial->result->output =
         end->start_error ? bytes_of(str_format(arena, "cubuild: error: %s\n", end->start_error))
                          : bytes_copy(arena, end->out);
-    const char *fault = find_fault(arena, test, end);
-    if (test->skip_code && end->status == test->skip_code && !end->signal && !end->timed_out &&
-        !end->lacked_resources)
-        conclude(trial, TEST_SKIPPED, str_format(arena, "%s, its skip_code", fault));
-    else
-        conclude(trial, fault ? TEST_FAILED : TEST_PASSED, fault);
-    arena_free(trial->scratch);
+    const char *reason;
+    Verdict verdict = judge(arena, trial->result, end, &reason);
+    conclude(trial, verdict, reason);
 }
 
-static void start(Trial *trial, const char *gpus) {
+/* If the machine has the GPUs, but the cell has no code for them, the test is skipped even under
+ * --require-gpu. A program that lacks its GPUs is not blamed for giving no list. */
+static void enqueue_or_conclude(Trial *trial) {
     Tester *tester = trial->tester;
-    Arena *arena = tester->arena;
-    const Test *test = trial->result->test;
-    Command command = {test->argv,
-                       .cwd = test->cwd,
-                       .one_stream = true,
-                       .own_group = true,
-                       .timeout = test->milliseconds * MILLISECOND,
-                       .keep_bytes = KEPT_BYTES};
-    strs_append(arena, &command.env, test->env);
-    VEC_PUSH(arena, &command.env, str_format(arena, "PWD=%s", test->cwd));
-    if (test->gpus)
-        VEC_PUSH(arena, &command.env, str_format(arena, "CUDA_VISIBLE_DEVICES=%s", gpus));
-    if (tester->options->verbose)
-        printf("env %s %s\n", shell_join(arena, command.env), shell_join(arena, command.argv));
-    fflush(stdout);
-    trial->state = RUNNING;
-    trial->scratch = arena_new();
-    loop_spawn(tester->loop, trial->scratch, &command, on_end, trial);
-}
-
-static void start_what_can(Tester *tester) {
-    VEC_EACH (trial, tester->trials) {
-        if (trial->state != WAITING)
-            continue;
-        if (!slots_try_acquire(&tester->slots, &trial->slot))
-            return;
-        GpuRequirements requirements = {trial->result->test, trial->suite->is_cell};
-        const char *gpus =
-            requirements.test->gpus ? devices_take(&tester->devices, requirements, trial) : "";
-        if (gpus)
-            start(trial, gpus);
-        else
-            give_back(trial);
-    }
-    if (!tester->slots.used && tester->ended < tester->trials.len && !tester->told_of_waiting) {
-        fputs("cubuild: waiting for a GPU that another cubuild is testing on\n", stderr);
-        tester->told_of_waiting = true;
-    }
-}
-
-/* Concludes the tests whose GPUs this machine lacks. If the machine has the GPUs, but the cell has
- * no code for them, the test is skipped even under --require-gpu. */
-static void set_aside_impossible(Tester *tester) {
-    bool asked = false;
-    VEC_EACH (trial, tester->trials) {
-        const Test *test = trial->result->test;
-        if (*test->skip_reason)
-            conclude(trial, TEST_SKIPPED, test->skip_reason);
-        if (*test->skip_reason || !test->gpus)
-            continue;
-        tester->devices = asked ? tester->devices : devices_open(tester->arena);
-        asked = true;
-        const char *lack = devices_lack(&tester->devices, (GpuRequirements){test, false});
-        if (lack)
-            conclude(trial, tester->options->require_gpu ? TEST_FAILED : TEST_SKIPPED, lack);
-        else if ((lack = devices_lack(&tester->devices,
-                                      (GpuRequirements){test, trial->suite->is_cell})))
-            conclude(trial, TEST_SKIPPED, lack);
-    }
-}
-
-static void do_nothing(void *context) {
-    (void)context;
-}
-
-/* Returns the signal that interrupted the tests, or 0. */
-static int run_all(Tester *tester) {
-    Loop *loop = tester->loop = loop_new();
-    loop_catch_signals(loop, do_nothing, NULL);
-    while (!loop_signal(loop) && tester->ended < tester->trials.len) {
-        start_what_can(tester);
-        loop_wake_on(loop, -1, RETRY_MILLISECONDS, do_nothing, NULL);
-        loop_step(loop, true);
-    }
-    /* A test that timed out may have started processes outside its group. */
-    if (tester->any_timed_out)
-        process_end_descendants();
-    int signal = loop_signal(loop);
-    loop_free(loop);
-    return signal;
+    const TestResult *result = trial->result;
+    GpuRequirements requirements = {result->test, trial->suite->is_cell};
+    const char *lack = queue_lack(tester->queue, (GpuRequirements){result->test, false});
+    if (lack && tester->options->require_gpu)
+        conclude(trial, TEST_FAILED, lack);
+    else if (*result->test->skip_reason)
+        conclude(trial, TEST_SKIPPED, result->test->skip_reason);
+    else if (lack || (lack = queue_lack(tester->queue, requirements)))
+        conclude(trial, TEST_SKIPPED, lack);
+    else if (result->reason)
+        conclude(trial, TEST_FAILED, result->reason);
+    else
+        queue_add(tester->queue,
+                  (TestProcess){requirements, suite_command(tester->arena, result, tester->options),
+                                .keep_bytes = KEPT_BYTES, .done = on_end, .context = trial});
 }
 
 const char *suite_summary(Arena *arena, const size_t counts[VERDICT_COUNT]) {
@@ -220,20 +148,15 @@ int suites_run(Arena *arena, Suites suites, const TestOptions *options) {
         VEC_EACH (result, suite->results)
             VEC_PUSH(arena, &tester.trials, (Trial){&tester, suite, .result = result});
     Error err;
-    if (!slots_for_runner(arena, options->jobs, &tester.slots, &err))
+    tester.queue = queue_new(arena, options->jobs, options->verbose ? stdout : NULL, &err);
+    if (!tester.queue)
         return error_report(&err);
-    set_aside_impossible(&tester);
-    int signal = run_all(&tester);
-    VEC_EACH (trial, tester.trials) {
-        if (trial->state == RUNNING)
-            give_back(trial);
-        if (!signal && trial->result->verdict == TEST_FAILED)
+    VEC_EACH (trial, tester.trials)
+        enqueue_or_conclude(trial);
+    queue_run(tester.queue);
+    VEC_EACH (trial, tester.trials)
+        if (trial->result->verdict == TEST_FAILED)
             printf("failed: %s: %s\n", title_of(trial), trial->result->reason);
-    }
-    if (signal) {
-        fputs("cubuild: interrupted\n", stderr);
-        process_die_by(signal);
-    }
     printf("cubuild: %zu test%s in %s: %s\n", tester.ended, tester.ended == 1 ? "" : "s",
            units_duration(arena, (clock_now() - started) / MILLISECOND),
            suite_summary(arena, tester.counts));

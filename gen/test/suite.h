@@ -3,22 +3,26 @@
 #define CUBUILD_TEST_SUITE_H
 
 #include "graph/graph.h"
-
-typedef enum { TEST_PASSED, TEST_SKIPPED, TEST_FAILED, VERDICT_COUNT } Verdict;
+#include "test/verdict.h"
 
 typedef struct {
     const Test *test;
+    const char *name;     /* the test's, or "TEST/OWN_NAME" */
+    const char *own_name; /* for a test that was found in a program; otherwise NULL */
     Verdict verdict;
-    const char *reason; /* why it was skipped or failed */
+    /* Why it was skipped or failed. Before the run, why its program gave no list of tests. */
+    const char *reason;
     Bytes output;
     int64_t nanoseconds;
 } TestResult;
+
+typedef VEC(TestResult) TestResults;
 
 typedef struct {
     const char *name;
     bool is_cell;        /* of a matrix: its name is shown, and it may be meant for other GPUs */
     const char *problem; /* why its tests cannot run at all, or NULL */
-    VEC(TestResult) results; /* the caller gives each its `test` */
+    TestResults results; /* from choice.h and discover.h */
     size_t counts[VERDICT_COUNT];
 } Suite;
 
@@ -27,8 +31,10 @@ typedef VEC(Suite) Suites;
 typedef struct {
     int jobs; /* 0 for the default */
     bool verbose, require_gpu;
+    Strs arguments; /* for every test's program */
 } TestOptions;
 
+Strs suite_command(Arena *arena, const TestResult *result, const TestOptions *options);
 /* Fills in the results and prints them. Returns the exit status, or dies by the signal that
  * interrupted it. */
 int suites_run(Arena *arena, Suites suites, const TestOptions *options);

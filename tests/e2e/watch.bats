@@ -508,3 +508,27 @@ limited() {
     round
     grep -q 4711 build/device/k.ptx
 }
+
+@test "a source is watched and compiled alone" {
+    start watch src/main.c
+    round
+    write include/value.h <<<'#error saved'
+    complains '#error saved'
+    [[ ! -e build/bin/app ]]
+}
+
+@test "--test asks a program for its tests after each build" {
+    write src/main.c <<'END'
+#include <stdio.h>
+#include "value.h"
+int main(int argc, char **argv) {
+    printf("<testsuites ><testsuite name=\"S\"><testcase name=\"n%d\"/></testsuite></testsuites>\n", VALUE);
+    return puts(argv[1]) < 0;
+}
+END
+    echo 'test { name = "t", run = app, discover = "gtest", expect = "^word$" }' >>cubuild.lua
+    start watch --test 'S.n' -- word
+    complains 'PASS t/S.n1'
+    write include/value.h <<<'#define VALUE 2'
+    complains 'PASS t/S.n2'
+}
