@@ -47,6 +47,8 @@ config = {}
 ---@class cubuild.host
 ---@field compiler "gcc"|"clang"
 ---@field version cubuild.Version
+---@field processor string The one that programs are built for, such as "x86_64" or "aarch64".
+---@field cross boolean Whether --target or --sysroot is given.
 host = {}
 
 ---@class cubuild.PythonPackage: cubuild.Dependency

@@ -171,6 +171,7 @@ shape("generate", "cubuild.Generator", "Runs a command that writes files, for so
   field("name", "name", "The name of its folder under gen/."),
   field("run", "command", "The program and its arguments. out_dir stands for its folder.", { required = true }),
   field("inputs", "inputs", "The files, globs, targets and generators that it reads."),
+  field("tools", "deps", "The executables that it runs, beside the first word of run."),
   field("outputs", "outputs", "The files that it writes, relative to out_dir.", { required = true }),
   field("when", "choice", "configure allows globs in outputs.", { choices = { "build", "configure" } }),
 })

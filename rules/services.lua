@@ -7,6 +7,7 @@ local python_packages = require "rules.python.packages"
 local ready = require "rules.ready"
 local resolve = require "rules.resolve"
 local settings = require "lua.settings"
+local triple = require "rules.triple"
 local version = require "lua.version"
 
 local services = {}
@@ -44,7 +45,13 @@ local function host_object(context)
       end)[index]
     end
   end
-  return handle.object("host", {}, { compiler = identity(1), version = identity(2) })
+  local function processor()
+    return context:once("host processor", function()
+      return triple.processor(host.triple(context:host().cxx))
+    end)
+  end
+  local lazy = { compiler = identity(1), version = identity(2), processor = processor }
+  return handle.object("host", { cross = context:cross() ~= nil }, lazy)
 end
 
 ---@param context Context
