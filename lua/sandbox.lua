@@ -24,7 +24,8 @@ local INSTEAD = {
 ---Descriptions that are older than these names may use them for globals of their own.
 local YIELDING = list.set(
   list.matches(
-    "python python_module abi3 fetch cmake_project cmake components targets url sha256 git rev source discover cudacxx",
+    "python python_module abi3 fetch cmake_project cmake components targets url sha256 git rev source discover "
+      .. "cudacxx tools",
     "%S+"
   )
 )

@@ -582,8 +582,10 @@ static bool make_move(Step *step) {
 static void fail(Step *step, int status) {
     Steps *steps = step->steps;
     step->state = STEP_ENDED;
-    if (steps->with.plan->kind == PLAN_IN_STAGES && status > STATUS_SIGNAL &&
-        status < STATUS_SIGNAL + 65)
+    bool is_signal = status > STATUS_SIGNAL && status < STATUS_SIGNAL + 65;
+    if (steps->with.plan->failure_status && !is_signal && status != STATUS_CANCELLED)
+        status = steps->with.plan->failure_status;
+    if (steps->with.plan->kind == PLAN_IN_STAGES && is_signal)
         step->messages.err = bytes_of(
             str_format(steps->with.arena, "%scubuild: error: %s died of signal %d\n",
                        step->messages.err.data, step->stage->label, status - STATUS_SIGNAL));

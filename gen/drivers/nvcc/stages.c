@@ -7,6 +7,7 @@
 #include "drivers/nvcc/probe.h"
 #include "drivers/nvcc/threads.h"
 #include "drivers/nvcc/tool_options.h"
+#include "drivers/ptx.h"
 #include "os/clock.h"
 #include "os/process.h"
 
@@ -181,21 +182,6 @@ static bool seed_module_id(Arena *arena, const Stage *stage, const Outcome *outc
     return file_write(file->path, bytes_of(seeded), NULL);
 }
 
-/* Under line information ptxas records the size and mtime of each file that its PTX names. */
-static Strs sources_in_ptx(Arena *kept, const Stage *stage) {
-    Arena *arena = arena_new();
-    Strs paths = {0};
-    Bytes ptx = {0};
-    file_read(arena, stage_file(stage->inputs, FILE_PLAIN)->path, &ptx, NULL);
-    for (Bytes line; bytes_next_line(&ptx, &line);) {
-        const char *open = memchr(line.data, '"', line.len);
-        if (open && str_starts(line.data + strspn(line.data, " \t"), ".file"))
-            VEC_PUSH(kept, &paths, arena_copy(kept, open + 1, strcspn(open + 1, "\"\n")));
-    }
-    arena_free(arena);
-    return paths;
-}
-
 /* What is particular to each tool. */
 
 /* The options that say nothing of which source is compiled. */
@@ -296,7 +282,7 @@ static Stage stage_of(const NvccCompile *compile, const Plan *plan, const ToolRu
         describe_cicc(compile, run, &stage);
     } else if (run->kind == TOOL_PTXAS) {
         stage.is_heavy = stage.messages_lack_lines = true;
-        stage.dated_files = dry_run->line_info ? sources_in_ptx : NULL;
+        stage.dated_files = dry_run->line_info ? ptx_sources : NULL;
     } else if (run->kind == TOOL_NVLINK) {
         describe_nvlink(compile, run, &stage);
     } else if (run->kind == TOOL_FATBINARY) {
