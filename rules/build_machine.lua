@@ -19,21 +19,17 @@ local build_machine = {}
 ---The options that describe the target system.
 local FOR_TARGET = list.set { "target", "sysroot", "emulator", "cxx" }
 
----Makes a call wait until some target needs its result, since this machine may lack the package.
----@param call fun(checked: table): any
+---This machine may lack a package that only the target needs, so that is an error only on its first use.
+---@param find fun(checked: table): any
 ---@return fun(checked: table): any
-local function deferred(call)
+local function forgiving(find)
   return function(checked)
-    if checked.optional then
-      return call(checked)
+    local ok, result = pcall(find, checked)
+    local function load()
+      error(result, 0)
     end
-    local node = { call = "dependency", name = checked.name, deps = {}, private_deps = {} }
-    function node.load()
-      for key, value in pairs(assert(handle.node(call(checked)))) do
-        node[key] = value
-      end
-    end
-    return handle.of(node)
+    return not ok and handle.of { call = "find", name = checked.name, deps = {}, private_deps = {}, load = load }
+      or result
   end
 end
 
@@ -50,7 +46,7 @@ local function describe(outer)
   local context = Context.new(request)
   context.outer = outer
   local offered = services.new(context)
-  offered.calls.find, offered.calls.cmake_project = deferred(offered.calls.find), deferred(offered.calls.cmake_project)
+  offered.calls.find = forgiving(offered.calls.find)
   description.run(context.description, offered)
   context.description_has_run = true
   return context
@@ -80,7 +76,7 @@ local function adder(context, add_actions)
   end
   local function add(node)
     local is_generator = node and node.call == "generate"
-    if not (is_generator or node and node.scope) or seen[node] then
+    if not (is_generator or node and context.description.by_name[node.name] == node) or seen[node] then
       return
     end
     seen[node] = true

@@ -52,14 +52,21 @@ function cross.find(context)
   })
 end
 
+---The sysroot as it was named and as its real path, or nothing.
+---@param self Cross?
+---@return string[]
+function cross.sysroots(self)
+  local sysroot = self and self.sysroot
+  return sysroot and sysroot ~= "/" and list.unique { sysroot, native.real_path(sysroot) } or {}
+end
+
 ---A path in the sysroot as the target system spells it, or nil for any other path.
 ---@param self Cross?
 ---@param file string
 ---@return string?
 function cross.on_target(self, file)
-  local sysroot = self and self.sysroot
-  for _, spelling in ipairs(sysroot and { sysroot, native.real_path(sysroot) } or {}) do
-    local rest = path.under(spelling, file .. "/")
+  for _, sysroot in ipairs(cross.sysroots(self)) do
+    local rest = path.under(sysroot, file .. "/")
     if rest then
       return path.normal("/" .. rest)
     end
