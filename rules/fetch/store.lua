@@ -73,7 +73,8 @@ local function is_whole(node, entry)
     if stamps[member.name] ~= member.stamp and content ~= content_of(top, member) then
       fail.at(
         node.where,
-        "%s/%s was %s after '%s' was fetched, and other checkouts share it; move %s away to have it fetched again",
+        "%s/%s was %s after '%s' was fetched, and other checkouts share it; move %s away to have it fetched again, "
+          .. "and give fetch writable = true if the build itself writes there",
         top,
         member.name,
         content and "changed" or "added",
