@@ -25,6 +25,7 @@
 ---@field glob fun(folder: string, pattern: string, unwatched: boolean?): string[] Sorted files. Fails on a link loop.
 ---@field real_path fun(path: string): string? nil for what does not exist.
 ---@field getenv fun(name: string): string? nil when unset or empty. Watched.
+---@field setenv fun(name: string, value: string?) Sets or unsets it for what runs from now on. Watches its first value.
 ---@field which fun(name: string): string? A program by absolute path, or on PATH, which is watched.
 ---@field run fun(argv: string[], cwd: string?, env: string[]?): integer, string, string Status, output, errors.
 ---@field note fun(line: string) Prints to standard error.

@@ -11,6 +11,7 @@
 #include "os/trial.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static int push_text(lua_State *lua, const char *text) {
     lua_pushstring(lua, text);
@@ -171,6 +172,15 @@ static int get_variable(lua_State *lua) {
     return push_text(lua, watch_env(native_of(lua)->graph, luaL_checkstring(lua, 1)));
 }
 
+/* The variable is watched first, with the value that cubuild was started with. */
+static int set_variable(lua_State *lua) {
+    const char *name = luaL_checkstring(lua, 1), *value = luaL_optstring(lua, 2, NULL);
+    watch_env(native_of(lua)->graph, name);
+    if ((value ? setenv(name, value, true) : unsetenv(name)) != 0)
+        return luaL_error(lua, "cannot set the variable %s", name);
+    return 0;
+}
+
 static int which(lua_State *lua) {
     Native *native = native_of(lua);
     const char *name = luaL_checkstring(lua, 1);
@@ -231,6 +241,7 @@ void native_add_system(lua_State *lua) {
         {"glob", glob},
         {"real_path", real_path},
         {"getenv", get_variable},
+        {"setenv", set_variable},
         {"which", which},
         {"run", run},
         {"note", note},
