@@ -1,6 +1,7 @@
 -- `test`: a command that checks what was built.
 local arch = require "rules.arch"
 local description = require "lua.description"
+local emulator = require "rules.emulator"
 local fail = require "lua.fail"
 local list = require "lua.list"
 local native = require "native"
@@ -118,8 +119,8 @@ end
 ---@param context Context
 ---@return table<string, true>
 local function foreign_programs(context)
-  local cross, programs = context:cross(), {}
-  for _, target in ipairs(cross and (cross.triple or cross.emulator) and context.targets or {}) do
+  local programs = {}
+  for _, target in ipairs(context:cross() and context.targets or {}) do
     for _, product in ipairs(target.products) do
       programs[product.path] = product.kind == "executable" or nil
     end
@@ -134,7 +135,7 @@ local function emulate(cross, command)
   if cross.emulator then
     return list.join(cross.emulator, command), ""
   end
-  return command, ("its program is built for %s; name what runs it here with --emulator"):format(cross.triple)
+  return command, ("this machine cannot run programs for %s; %s"):format(cross.triple, emulator.advice(cross))
 end
 
 ---Adds the tests to the graph. Every target must be resolved.

@@ -176,6 +176,12 @@ Strs framework_test_command(Arena *arena, Framework framework, Strs argv, const 
     return (framework == FRAMEWORK_GTEST ? gtest_command : catch2_command)(arena, argv, name);
 }
 
+/* The list is already that of the user's shard, and one test must not be sharded again. */
+Strs framework_test_variables(Framework framework) {
+    static const char *unsharded[] = {"GTEST_TOTAL_SHARDS=1", "GTEST_SHARD_INDEX=0"};
+    return (Strs){unsharded, framework == FRAMEWORK_GTEST ? COUNT(unsharded) : 0, 0};
+}
+
 /* The line after `heading`, where the test gave a message. */
 static const char *skip_message(Arena *arena, Bytes out, const char *heading) {
     Bytes line;

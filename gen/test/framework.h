@@ -19,6 +19,8 @@ bool framework_read_listing(Arena *arena, Listing listing, Bytes out, Strs *name
 
 /* The command that runs only the test `name`. */
 Strs framework_test_command(Arena *arena, Framework framework, Strs argv, const char *name);
+/* The variables that it needs, as NAME=value. */
+Strs framework_test_variables(Framework framework);
 /* What that command's output says beyond its exit status. TEST_PASSED means that the exit status
  * decides. Any other verdict comes with a `reason`. */
 Verdict framework_judge(Arena *arena, Framework framework, const char *name, const Outcome *end,

@@ -99,6 +99,7 @@ static bool start(Entry *entry) {
                        .timeout = test->milliseconds * MILLISECOND,
                        .keep_bytes = process->keep_bytes};
     strs_append(arena, &command.env, test->env);
+    strs_append(arena, &command.env, process->env);
     VEC_PUSH(arena, &command.env, str_format(arena, "PWD=%s", test->cwd));
     if (gpus)
         VEC_PUSH(arena, &command.env, str_format(arena, "CUDA_VISIBLE_DEVICES=%s", gpus));

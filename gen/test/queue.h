@@ -12,6 +12,7 @@ typedef struct Queue Queue;
 typedef struct {
     GpuRequirements requirements; /* they name the test */
     Strs argv;
+    Strs env;          /* on top of the test's own */
     bool without_gpus; /* run it even though the machine lacks them */
     bool two_streams;  /* keep standard error apart */
     size_t keep_bytes; /* as in a Command */

@@ -128,6 +128,7 @@ static void enqueue_or_conclude(Trial *trial) {
     else
         queue_add(tester->queue,
                   (TestProcess){requirements, suite_command(tester->arena, result, tester->options),
+                                framework_test_variables(result->test->framework),
                                 .keep_bytes = KEPT_BYTES, .done = on_end, .context = trial});
 }
 

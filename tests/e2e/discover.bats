@@ -70,6 +70,8 @@ SKIP unit/Sum.Skips: not today'
     assert_contains "$output" '2 passed, 1 skipped'
     run -0 env NONE=1 "$CUBUILD" test Fails
     assert_equal "$(verdicts)" 'SKIP unit/Sum.Fails: no device'
+    run -0 env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 "$CUBUILD" test Passes
+    assert_equal "$(verdicts)" 'PASS unit/Sum.PassesToo'
     run -2 "$CUBUILD" test Nothing
     assert_contains "$output" "no test matches 'Nothing'; the tests are: unit/Sum.Passes, "
     run -2 "$CUBUILD" test -- --gtest_filter=Nothing
@@ -191,9 +193,11 @@ local app = executable { name = "app", sources = "main.c" }
 test { name = "t", run = app, discover = "gtest", expect = "^ran /.*/bin/app " }
 test { name = "native", run = { "test", "-e", app } }
 EOF
-    run -0 "$CUBUILD" test --target aarch64-linux-gnu
-    assert_equal "$(verdicts)" 'PASS native
-SKIP t: its program is built for aarch64-linux-gnu; name what runs it here with --emulator'
+    mkdir without_qemu
+    find /usr/bin -mindepth 1 -maxdepth 1 ! -name 'qemu-*' -exec ln -st without_qemu {} +
+    run -0 env PATH="$PWD/without_qemu" "$CUBUILD" test --target aarch64-linux-gnu
+    assert_contains "$(verdicts)" 'PASS native
+SKIP t: this machine cannot run programs for aarch64-linux-gnu; install qemu-aarch64'
     run -0 "$CUBUILD" test --emulator "$PWD/emulator"
     assert_equal "$(verdicts)" $'PASS native\nPASS t/S.one'
 }
