@@ -151,6 +151,7 @@ shape("fetch", "cubuild.Fetched", "Brings an archive or a git commit into a stor
   field("sha256", "string", "The archive's SHA-256, in hexadecimal."),
   field("git", "string", "The repository's address."),
   field("rev", "string", "The commit's full id."),
+  field("writable", "boolean", "Use a copy in the build folder, for a project that writes among its sources."),
 })
 
 shape("cmake_project", "cubuild.Dependency", "Builds a CMake project with this build's tools, for deps.", {

@@ -25,7 +25,7 @@ local INSTEAD = {
 local YIELDING = list.set(
   list.matches(
     "python python_module abi3 fetch cmake_project cmake components targets url sha256 git rev source discover "
-      .. "cudacxx tools",
+      .. "cudacxx tools writable",
     "%S+"
   )
 )
