@@ -8,6 +8,7 @@ local fail = require "lua.fail"
 local generate = require "rules.generate"
 local handle = require "lua.handle"
 local list = require "lua.list"
+local native = require "native"
 local resolve = require "rules.resolve"
 local services = require "rules.services"
 
@@ -18,6 +19,30 @@ local build_machine = {}
 
 ---The options that describe the target system.
 local FOR_TARGET = list.set { "target", "sysroot", "emulator", "cxx" }
+
+---The variables that do. As under Autoconf, each has a twin for this machine, such as CXX_FOR_BUILD.
+local VARIABLES = list.matches(
+  [[CC CXX AR CFLAGS CXXFLAGS LDFLAGS CUDAFLAGS CUDAHOSTCXX MPICXX MPI_HOME CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE
+    PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR]],
+  "%S+"
+)
+
+---Calls `run` as pcall does. Meanwhile the rules, pkg-config and CMake all see this machine's variables.
+---@param run function
+---@param ... any
+---@return boolean ok, any result
+local function with_own_variables(run, ...)
+  local saved = {}
+  for _, name in ipairs(VARIABLES) do
+    saved[name] = os.getenv(name)
+    native.setenv(name, native.getenv(name .. "_FOR_BUILD"))
+  end
+  local ok, result = pcall(run, ...)
+  for _, name in ipairs(VARIABLES) do
+    native.setenv(name, saved[name])
+  end
+  return ok, result
+end
 
 ---This machine may lack a package that only the target needs, so that is an error only on its first use.
 ---@param find fun(checked: table): any
@@ -112,7 +137,7 @@ function build_machine.plan(outer, add_actions)
   for _, generator in ipairs(outer.generators) do
     local twins = {}
     for _, tool in ipairs(generate.tools(generator)) do
-      local ok, twin = pcall(twin_of, tool)
+      local ok, twin = with_own_variables(twin_of, tool)
       twins[tool] = ok and twin
         or error(("%s\n  while building '%s' for this machine, since a generator runs it"):format(twin, tool.name), 0)
     end

@@ -101,9 +101,8 @@ end
 function Context:ambient(scope)
   local environment = self:once("environment", function()
     local layer = self.cuda.environment(self)
-    for setting, name in pairs { c_flags = "CFLAGS", cxx_flags = "CXXFLAGS", link_flags = "LDFLAGS" } do
-      layer[setting] = programs.env_words(variables.name(self.request, name))
-    end
+    layer.c_flags, layer.cxx_flags = programs.env_words("CFLAGS"), programs.env_words("CXXFLAGS")
+    layer.link_flags = programs.env_words("LDFLAGS")
     return layer
   end)
   local profile = profiles.layers(self.description.profiles, self.request.profile or profiles.DEFAULT)

@@ -6,7 +6,6 @@ local path = require "lua.path"
 local programs = require "rules.programs"
 local quote = require "rules.quote"
 local triple = require "rules.triple"
-local variables = require "rules.variables"
 local version = require "lua.version"
 
 local host = {}
@@ -18,7 +17,7 @@ local host = {}
 ---@class Host
 ---@field cxx Compiler
 ---@field for_cuda Compiler compiles the host code of CUDA sources. Reading the field fails if it is missing.
----@field request Request
+---@field root string
 ---@field cross Cross?
 
 ---@param variable string
@@ -138,15 +137,14 @@ function host.find(request, cross, named_for_cuda)
   local root = request.root
   local typed = request.cxx
     and (host.first_found({ request.cxx }, root) or fail.at(nil, "--cxx %s: there is no such program", request.cxx))
-  local cxx = typed or host.from_variable(variables.name(request, "CXX"), root)
+  local cxx = typed or host.from_variable("CXX", root)
   local ok, named = pcall(function()
     local compiler = named_for_cuda(typed)
     return compiler and aimed(compiler, cross)
   end)
   cxx = cxx and aimed(cxx, cross)
   local for_cuda = ok and named or cxx or aimed(usual_cxx(cross, root), cross)
-  local self = { cxx = cxx or for_cxx(for_cuda, root), for_cuda = ok and for_cuda or nil }
-  self.request, self.cross = request, cross
+  local self = { cxx = cxx or for_cxx(for_cuda, root), for_cuda = ok and for_cuda or nil, root = root, cross = cross }
   -- The error waits until the field is read, which a project without CUDA never does.
   return setmetatable(self, {
     __index = function(_, key)
@@ -162,9 +160,8 @@ function host.cc(self)
   local base = path.base(self.cxx.path)
   local sibling = base:gsub("clang%+%+", "clang"):gsub("g%+%+", "gcc"):gsub("c%+%+", "cc")
   local beside = { sibling ~= base and path.folder(self.cxx.path) .. "/" .. sibling or nil }
-  local names, root = list.join(beside, prefixed(self.cross, "gcc"), { "cc", "gcc", "clang" }), self.request.root
-  local found = host.from_variable(variables.name(self.request, "CC"), root)
-    or host.first_found(names, root)
+  local found = host.from_variable("CC", self.root)
+    or host.first_found(list.join(beside, prefixed(self.cross, "gcc"), { "cc", "gcc", "clang" }), self.root)
     or fail.at(nil, "there is no C compiler on PATH; name one with CC")
   return aimed(found, self.cross)
 end
@@ -172,9 +169,10 @@ end
 ---@param self Host
 ---@return Compiler
 function host.ar(self)
-  local prefix, root = self.cross and self.cxx.path:match("^(.*%-)g%+%+[^/]*$"), self.request.root
-  return host.from_variable(variables.name(self.request, "AR"), root)
-    or host.first_found(list.join({ prefix and prefix .. "ar" }, prefixed(self.cross, "ar"), { "ar", "llvm-ar" }), root)
+  local prefix = self.cross and self.cxx.path:match("^(.*%-)g%+%+[^/]*$")
+  local names = list.join({ prefix and prefix .. "ar" }, prefixed(self.cross, "ar"), { "ar", "llvm-ar" })
+  return host.from_variable("AR", self.root)
+    or host.first_found(names, self.root)
     or fail.at(nil, "there is no ar on PATH; install binutils, or name one with AR")
 end
 
@@ -227,7 +225,8 @@ function host.search_dirs(compiler, cross)
   list.extend(libs, list.matches(dirs:match("\nlibraries: =?([^\n]*)") or "", "[^:]+"))
   libs = list.map(libs, native.real_path)
   -- The linker adds this folder. Without a sysroot, a cross build would find this machine's libraries there.
-  libs[#libs + 1] = not cross and "/usr/local/lib" or cross.sysroot and cross.sysroot .. "/usr/local/lib" or nil
+  local root = not cross and "" or cross and cross.sysroot
+  libs[#libs + 1] = root and root .. "/usr/local/lib"
   return include_dirs_of(compiler), list.unique(libs)
 end
 

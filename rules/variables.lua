@@ -1,4 +1,4 @@
--- The environment variables that cubuild reads as other build tools do.
+-- The environment variables that cubuild reads as CMake does.
 local list = require "lua.list"
 local native = require "native"
 
@@ -19,15 +19,6 @@ end
 ---@return string[]
 function variables.prefixes(name)
   return list.matches(native.getenv(name) or "", "[^:;]+")
-end
-
----The name of a variable such as CXX. In a cross build that one is for the target system, and the
----programs that generators run take CXX_FOR_BUILD, as under Autoconf.
----@param request Request
----@param name string
----@return string
-function variables.name(request, name)
-  return request.for_build and name .. "_FOR_BUILD" or name
 end
 
 return variables

@@ -8,7 +8,6 @@ local native = require "native"
 local options = require "rules.compilers.nvcc.options"
 local path = require "lua.path"
 local programs = require "rules.programs"
-local variables = require "rules.variables"
 
 local environment = {}
 
@@ -62,7 +61,7 @@ end
 ---@return string[]
 local function words_of(name, request)
   if name ~= "CUDACXX" then
-    return programs.env_words(name == "CUDAFLAGS" and variables.name(request, name) or name)
+    return programs.env_words(name)
   end
   local given = not (request.toolkit or request.for_build) and named.nvcc(request)
   return given and given.flags or {}
@@ -151,7 +150,8 @@ end
 function environment.host_compiler(context, typed)
   local all, root = environment.variables(context), context.root
   if context.request.for_build then
-    return host.from_variable(variables.name(context.request, "CUDAHOSTCXX"), root)
+    -- A -ccbin in nvcc's own variables is the target's.
+    return host.from_variable("CUDAHOSTCXX", root)
   end
   local function from_flags(name)
     return from_ccbin(all[name].ccbin, name .. ": -ccbin ", root)
