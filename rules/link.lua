@@ -84,7 +84,7 @@ end)
 ---The nodes that a link takes. Relocatable code that a shared library holds is taken from there.
 ---@param target Resolved
 ---@return Node[]
-local function linked_nodes(target)
+function link.nodes(target)
   local inside = list.set(closure.inside(target))
   local nodes = list.filter(closure.linked(target), function(node)
     local holders = closure.role(node) == "static" and closure.holders(node --[[@as Resolved]]) or {}
@@ -118,7 +118,7 @@ end
 
 ---@param line LinkLine
 ---@param layers Layer[] the earliest first
-local function add_flags(line, layers)
+function link.add_flags(line, layers)
   local implied = {}
   for _, layer in ipairs(layers) do
     for _, flag in ipairs(list.join(layer.host_flags, layer.c_flags, layer.cxx_flags)) do
@@ -175,7 +175,7 @@ end
 ---@return LinkLine
 function link.line(context, target, folder_of)
   folder_of = folder_of or folders_in_build(context)
-  local nodes = linked_nodes(target)
+  local nodes = link.nodes(target)
   local line = { flags = {}, rpath = {}, inputs = { target.dlink and target.dlink.object } }
   list.extend(line.inputs, objects_of(target, device_link.archived(nodes)))
   local uses_cuda, has_rdc, only_c = target.dlink ~= nil, target.dlink ~= nil, true
@@ -194,7 +194,7 @@ function link.line(context, target, folder_of)
     end)
   end
   local layers = libs.layers(target, nodes)
-  add_flags(line, list.reversed(layers))
+  link.add_flags(line, list.reversed(layers))
   line.libs, line.lib_dirs = libs.collect(context, layers, uses_cuda)
   line.compiler = only_c and not uses_cuda and not line.libs[1] and context:cc() or context:host().cxx
   if uses_cuda then

@@ -126,7 +126,7 @@ end
 ---The last word on `rdc` counts; `lto = true` is such a word.
 ---@param layers Layer[]
 ---@return boolean
-local function is_relocatable(layers)
+function resolve.is_relocatable(layers)
   local rdc, lto = false, false
   for _, layer in ipairs(layers) do
     if layer.rdc == false and layer.lto then
@@ -152,7 +152,7 @@ local function unit_of(context, target, batch)
   unit.images, unit.rdc, unit.lto = {}, false, false
   unit.sources = unity.combine(context, target, unit)
   if batch.language == "cuda" then
-    unit.images, unit.rdc = resolve.images(context, target, merged), is_relocatable(merged.layers)
+    unit.images, unit.rdc = resolve.images(context, target, merged), resolve.is_relocatable(merged.layers)
     unit.lto = unit.rdc and merged.lto == true
     if unit.rdc then
       refuse_narrowed(context, target, unit)

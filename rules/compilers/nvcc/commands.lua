@@ -300,7 +300,7 @@ function commands.compile(context, target, unit, format, extra)
     list.join(nvcc_toolkit.find(context).tools, (flag_files.read_by(context, raw)))
 end
 
-local ALSO_FOR_DEVICE_LINK = list.set {
+commands.ALSO_FOR_DEVICE_LINK = list.set {
   "-G",
   "--device-debug",
   "-lineinfo",
@@ -322,7 +322,7 @@ function commands.device_link_flags(context, target, link)
   local settings, where = target.settings, target.where
   local flags = list.join(commands.arch_flags(link.images), compress_flags(context, settings))
   local kept = list.filter(list.unique(without_needless_lineinfo(settings.cuda_flags)), function(flag)
-    return ALSO_FOR_DEVICE_LINK[flag] and not (link.lto and (flag == "-G" or flag == "--device-debug"))
+    return commands.ALSO_FOR_DEVICE_LINK[flag] and not (link.lto and (flag == "-G" or flag == "--device-debug"))
   end)
   list.extend(flags, kept)
   if link.lto then
