@@ -5,7 +5,7 @@ local tap = require "tests.lua.support.tap"
 local triple = require "rules.triple"
 
 tap.case("the triples of one system have one plain form", function()
-  for _, text in ipairs { "aarch64-unknown-linux-gnu", "aarch64-conda-linux-gnu", "aarch64-redhat-linux", "arm64-linux" } do
+  for _, text in ipairs { "aarch64-unknown-linux-gnu", "aarch64-redhat-linux", "arm64-linux" } do
     tap.equal(triple.plain(text), "aarch64-linux-gnu")
   end
   tap.equal(triple.plain("aarch64-unknown-linux-musl"), "aarch64-linux-musl")

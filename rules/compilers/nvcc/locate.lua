@@ -82,8 +82,8 @@ function locate.nvcc(context)
   local folders = list.map(list.matches(native.getenv("PATH") or "", "[^:]+"), function(folder)
     return path.is_absolute(folder) and folder
   end)
-  for _, root in ipairs(USUAL_ROOTS) do
-    list.push(folders, root .. "/bin")
+  for _, usual in ipairs(USUAL_ROOTS) do
+    list.push(folders, usual .. "/bin")
   end
   for _, folder in ipairs(folders) do
     local found = real_nvcc(folder .. "/nvcc", request.root)
