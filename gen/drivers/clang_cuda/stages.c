@@ -93,6 +93,8 @@ void clang_stages_trace(const ClangCompile *compile, Trace *trace, Inputs header
         VEC_EACH (path, job->programs)
             if (**path)
                 trace_content(trace, *path, LISTED_NEVER);
+        VEC_EACH (folder, flags.tool_folders)
+            trace_presence(trace, path_join(trace->arena, *folder, path_base(job->argv.items[0])));
         /* clang takes the toolkit's version from this header, even under -nocudainc. */
         if (job->tool == CLANG_PTXAS)
             trace_named(trace, path_join(trace->arena, path_dir(trace->arena, job->argv.items[0]),

@@ -232,6 +232,12 @@ static size_t take_for_cuda(Arena *arena, const char *word, const char *next, Ar
         strs_append(arena, &args->flags, (Strs){(const char *[]){word, next}, 2, 0});
         return 2;
     }
+    const char *folder = str_eq(word, "-B") ? next : str_after(word, "-B");
+    if (folder && file_info(folder).is_folder) {
+        VEC_PUSH(arena, &flags->tool_folders, folder);
+        VEC_PUSH(arena, &args->flags, str_format(arena, "-B%s", folder));
+        return folder == next ? 2 : 1;
+    }
     if (str_eq(word, "-S"))
         flags->keeps_lines = flags->keeps_folder = true;
     else if (host_flag_is_for_cuda(word))
@@ -260,7 +266,7 @@ static size_t find_source(Strs argv) {
     size_t source = 0;
     for (size_t at = 1; at < argv.len; at++) {
         const char *word = argv.items[at];
-        if (takes_value(word) || hands_on(word))
+        if (host_flag_takes_value(word))
             at++;
         else if (!strchr("-@", *word))
             source = at;

@@ -10,6 +10,7 @@ typedef struct {
     bool native_cpu, lto, sanitized;
     Strs definitions; /* the values of -D */
     Strs forced_includes;
+    Strs tool_folders; /* of -B, for a CUDA source */
     Strs search_flags; /* those that can change where headers are looked for */
 } HostFlags;
 

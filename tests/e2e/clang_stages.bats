@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# The launcher with clang as the CUDA compiler. Most tests do without the toolkit's headers, which
+# take nearly all of a small compile's time.
+
+load helpers
+
+setup() {
+    common_setup
+    CLANG=$(PATH=$PATH:$HOME/.cache/cubuild-ci/clangd/bin command -v "${TEST_CLANG:-clang++-22}") || skip "needs clang++-22"
+    need_program ptxas
+    write inc/runtime.h <<'END'
+#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+struct dim3 { unsigned x, y, z; };
+extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
+extern "C" int cudaSetupArgument(const void *, unsigned long, unsigned long);
+extern "C" int cudaLaunch(const void *);
+END
+    write inc/hopper.h <<<'#define STEP 9'
+    write a.cu <<'END'
+#include "runtime.h"
+#if __CUDA_ARCH__ == 900
+#include <hopper.h>
+#else
+#define STEP 1
+#endif
+static __device__ int total;
+__global__ void add(int *p) { *p = total += STEP; }
+void *host(int *p) { *p = 100; return &total; }
+END
+    FLAGS=(-Wno-unknown-cuda-version -nocudainc -O2 -Ifirst -Iinc --offload-arch=sm_80)
+}
+
+# outcome FOLDER COMMAND...: runs it, and moves what it printed and its object into the folder.
+outcome() {
+    local folder=$BATS_TEST_TMPDIR/$1 status=0
+    shift
+    rm -rf "$folder"
+    mkdir "$folder"
+    "$@" >"$folder/stdout" 2>"$folder/stderr" || status=$?
+    echo "$status" >"$folder/status"
+    [[ ! -e a.o ]] || mv a.o "$folder"
+}
+
+# like RESULT ARGS...: the launcher does what clang does, and counts it as RESULT.
+like() {
+    local expected=$1 command=("$CLANG" "${FLAGS[@]}" "${@:2}" -c a.cu -o a.o)
+    "$CUBUILD" cache stats --zero >/dev/null
+    outcome plain "${command[@]}"
+    rm -f "$BATS_TEST_TMPDIR/record"
+    CUBUILD_RECORD=$BATS_TEST_TMPDIR/record outcome ours "$CUBUILD" "${command[@]}"
+    diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
+    assert_equal "$("$CUBUILD" cache stats --json |
+        jq -r '.hits + {miss: .misses, failed} + .uncached | with_entries(select(.value > 0)) | keys | join(", ")')" "$expected"
+}
+
+# ran STAGE: how many of the last command's stages of this kind ran.
+ran() {
+    "$CUBUILD" report --json "$BATS_TEST_TMPDIR/record" | jq --arg name "$1" '[.stages[] | select(.name == $name).ran] | add // 0'
+}
+
+@test "clang's stages are reused one by one" {
+    like miss
+    like rung1
+    sed -i '1i // A comment.' a.cu
+    like rung2
+    sed -i 's/100/200/' a.cu
+    like rung4
+    assert_equal "$(ran 'device compile') $(ran ptxas)" '1 0'
+    like rung4 --offload-arch=sm_90
+    assert_equal "$(ran 'device compile') $(ran ptxas)" '1 1'
+    write first/hopper.h <<<'#define STEP 8'
+    CUBUILD_VERIFY=1 like rung4 --offload-arch=sm_90 -MD
+    assert_equal "$(ran fatbinary)" 1
+    assert_contains "$(<a.d)" first/hopper.h
+}
+
+@test "relocatable code has clang's own CUID, or one that checkouts share" {
+    FLAGS+=(-fgpu-rdc --no-offload-new-driver)
+    like miss
+    like rung1
+    like miss -MD
+    mkdir one two
+    for checkout in one two; do
+        cp -r a.cu inc "$checkout"
+        (cd "$checkout" && CUBUILD_BASE_DIR=$PWD "$CUBUILD" "$CLANG" "${FLAGS[@]}" -c "$PWD/a.cu" -o a.o)
+    done
+    cmp {one,two}/a.o
+    assert_equal "$("$CUBUILD" cache stats --json | jq .hits.rung1)" 1
+}
+
+@test "a device compile sees what its preprocessed text lacks" {
+    sed -i 's/{ \*p = total += STEP; }/{\n#pragma unroll COUNT\nfor (int i = 0; i < *p; i++) p[i] += total; }/' a.cu
+    like miss -DCOUNT=2
+    like miss -DCOUNT=4
+    sed -i '/pragma/d' a.cu
+    like miss
+    printf '#ifdef __CUDA_ARCH__\n#warning new\n#endif\n' >>a.cu
+    like rung4
+    assert_contains "$(<"$BATS_TEST_TMPDIR/ours/stderr")" 'when compiling for sm_80'
+    sed -i 's/warning new/error new/' a.cu
+    like 'it cannot be preprocessed'
+}
+
+@test "line information, errors and unknown options are clang's" {
+    like miss -g
+    sed -i '1i // A comment.' a.cu
+    like miss -g
+    like "clang's plan has an unknown option: ptxas --options-file" -Xcuda-ptxas --options-file=/dev/null
+    like "clang's option -Xarch_device -I" -Xarch_device -Iother
+    echo 'int wrong = missing;' >>a.cu
+    like failed --offload-arch=sm_90
+}
+
+@test "wrap stages a compile with the toolkit's headers" {
+    write b.cu <<<'__global__ void wave(float *p) { *p = sinf(*p); }'
+    local command=("$CLANG" -Wno-unknown-cuda-version -O1 --offload-arch=sm_80 -c b.cu)
+    "$CUBUILD" wrap "${command[@]}"
+    mv b.o first.o
+    sed -i '1i // A comment.' b.cu
+    run -0 "$CUBUILD" wrap "${command[@]}"
+    assert_contains "$output" 'reused 1 of 1'
+    cmp first.o b.o
+}
