@@ -115,6 +115,7 @@ end
 ---@return string
 function definitions.text(libraries)
   local cuda = { "---@class cubuild.cuda", "---@field version cubuild.Version", "---@field root string" }
+  list.push(cuda, '---@field compiler "nvcc"|"clang"')
   for _, name in ipairs(libraries) do
     list.push(cuda, ("---@field %s cubuild.Dependency"):format(name))
   end

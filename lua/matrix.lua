@@ -10,7 +10,7 @@ local matrix = {}
 ---@field name string? the key that it was written under
 
 ---@class Axis
----@field key string "arch", "profile", "toolkit", "cxx", or "options.NAME"
+---@field key string "arch", "profile", "toolkit", "cxx", "cudacxx", or "options.NAME"
 ---@field entries AxisEntry[]
 
 ---@class MatrixCell
@@ -22,7 +22,7 @@ local matrix = {}
 ---@field where Where
 ---@field cells MatrixCell[]
 
-matrix.AXES = { "arch", "profile", "toolkit", "cxx" }
+matrix.AXES = { "arch", "profile", "toolkit", "cxx", "cudacxx" }
 
 local MAX_CELLS = 4096
 local MAX_NAME_BYTES = 200
@@ -166,9 +166,17 @@ function matrix.declare(declared, checked)
   declared[name] = { name = name, where = where, cells = name_cells(rows, where) }
 end
 
----What a cell sets, as it would be typed. `options` is nil when it sets none.
+---What a cell sets, as it would be typed.
+---@class CellSettings
+---@field arch string?
+---@field profile string?
+---@field toolkit string?
+---@field cxx string?
+---@field cudacxx string?
+---@field options table<string, string>? nil when it sets none
+
 ---@param cell MatrixCell
----@return { arch: string?, profile: string?, toolkit: string?, cxx: string?, options: table<string, string>? }
+---@return CellSettings
 function matrix.settings(cell)
   local settings = {}
   for key, entry in pairs(cell.values) do

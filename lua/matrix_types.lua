@@ -1,6 +1,7 @@
 -- Adds the types of a matrix's fields. Unlike other lists, an axis stays as it is written.
 local fail = require "lua.fail"
 local list = require "lua.list"
+local matrix = require "lua.matrix"
 local types = require "lua.types"
 
 ---@param value any
@@ -55,7 +56,10 @@ local function read_cells(value, at)
   types.expect(types.is_plain_table(value), value, at, "a list of tables")
   return list.map(list.keys(value)[1] and { value } or list.positional(value), function(item)
     local cell = item and at.shape("cell", item, at.where)
-    if cell and not (cell.arch or cell.profile or cell.toolkit or cell.cxx or next(cell.options or {})) then
+    local function is_set(axis)
+      return cell[axis]
+    end
+    if cell and not (list.find(matrix.AXES, is_set) or next(cell.options or {})) then
       fail.at(at.where, "an entry of '%s' names no axis", at.field.name)
     end
     return cell

@@ -93,6 +93,34 @@ local function host_implicit(context, unit)
   return list.join({ compiler.path }, (flag_files.read_by(context, flags)))
 end
 
+---The files that the compiler writes. They are the unit's objects, unless those need new module ids.
+---@param context Context
+---@param target Resolved
+---@param unit Unit
+---@return string[]
+local function compiler_outputs(context, target, unit)
+  local set_module_id = unit.rdc and context.cuda.set_module_id
+  if not set_module_id then
+    return unit.objects
+  end
+  return list.map(unit.objects, function(object)
+    local compiled = object:gsub("%.o$", "") .. "." .. context.cuda.name .. ".o"
+    local seed = compile.seed(context, target) .. "/" .. path.shown(context.build_dir, object)
+    local command = set_module_id(context, target, seed, object)
+    actions.add(context, {
+      kind = "command",
+      verb = "MODULE",
+      -- Each has a rule of its own, and numbering thousands of equal names would be slow.
+      owner = target.name .. "_" .. native.digest(seed):sub(1, 8),
+      arguments = list.join(command, { native.INPUTS }),
+      inputs = { compiled },
+      implicit = { command[1] },
+      outputs = { object },
+    })
+    return compiled
+  end)
+end
+
 ---@param context Context
 ---@param target Resolved
 ---@param unit Unit
@@ -108,7 +136,7 @@ function compile.unit(context, target, unit)
   native.compiles {
     rule = actions.rule(context, is_cuda and "cuda" or "host", VERBS[unit.language], target.name, arguments),
     sources = unit.sources,
-    objects = unit.objects,
+    objects = compiler_outputs(context, target, unit),
     object_dir = target.object_dir,
     seed = is_cuda and compile.seed(context, target) or nil,
     implicit = implicit,

@@ -3,22 +3,10 @@ local compile = require "rules.compile"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
+local stand_ins = require "rules.compilers.clang.stand_ins"
 local toolkit = require "rules.toolkit"
 
 local compile_commands = {}
-
----clang's own CUDA header includes these, and a toolkit without cuRAND, or a newer one, lacks them.
----@param context Context
----@return string folder
-local function stand_ins(context)
-  return context:once("editor headers", function()
-    local folder = context.build_dir .. "/.cubuild/editor"
-    for _, name in ipairs { "curand_mtgp32_kernel.h", "texture_fetch_functions.h" } do
-      native.write(folder .. "/" .. name, "/* Stands in for a header that clang expects of the toolkit. */\n")
-    end
-    return folder
-  end)
-end
 
 ---@param context Context
 ---@param unit Unit
@@ -33,7 +21,7 @@ local function cuda_command(context, unit)
   list.extend(command, unit.rdc and { "-fgpu-rdc" } or nil)
   list.extend(command, context.cuda.editor_flags(context, settings))
   list.extend(command, compile.preprocessor_flags(settings, toolkit.host_includes(kit)))
-  return list.push(command, "-idirafter", stand_ins(context), "-c")
+  return list.push(command, "-idirafter", stand_ins.folder(context), "-c")
 end
 
 ---The .cuh files near a unit that no earlier unit has. Without an entry of its own, clangd may take

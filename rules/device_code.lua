@@ -150,10 +150,10 @@ end
 
 ---@param context Context
 ---@param target Resolved
+---@param unit Unit
 ---@param format OutputFormat
-local function add_single(context, target, format)
-  local unit = target.units[1]
-  unit.images, unit.lto = images_for(target, unit.images), false
+---@param output string
+local function add_compile(context, target, unit, format, output)
   local command, implicit = context.cuda.compile(context, target, unit, format, {})
   actions.add(context, {
     kind = "cuda",
@@ -164,8 +164,44 @@ local function add_single(context, target, format)
     inputs = unit.sources,
     implicit = implicit,
     order_only = target.waits_for,
+    outputs = { output },
+  })
+end
+
+---Compiles each image to a file of its own, and packs those.
+---@param context Context
+---@param target Resolved
+---@param unit Unit
+local function add_packed(context, target, unit)
+  local parts = list.map(unit.images, function(image)
+    local format = image.kind == "sass" and "cubin" or "ptx"
+    local part = ("%s/%s.%s"):format(target.object_dir, arch.code(image), format)
+    add_compile(context, target, setmetatable({ images = { image } }, { __index = unit }), format, part)
+    return part
+  end)
+  local command = context.cuda.fatbin(context, target, unit, parts)
+  actions.add(context, {
+    kind = "command",
+    verb = "FATBIN",
+    owner = target.name,
+    arguments = list.join(command, { native.OUTPUT }),
+    inputs = parts,
+    implicit = { command[1] },
     outputs = { target.products[1].path },
   })
+end
+
+---@param context Context
+---@param target Resolved
+---@param format OutputFormat
+local function add_single(context, target, format)
+  local unit = target.units[1]
+  unit.images, unit.lto = images_for(target, unit.images), false
+  if format == "fatbin" and context.cuda.fatbin then
+    add_packed(context, target, unit)
+  else
+    add_compile(context, target, unit, format, target.products[1].path)
+  end
 end
 
 ---Whether `rdc` comes from the target or its dependencies, and not just from defaults for programs.

@@ -87,5 +87,14 @@ const char *messages_link_hint(Bytes messages) {
         return "Thrust and CUB put the list of architectures into the names of their types, so a "
                "function that takes one links only between sources with the same list. Give both "
                "the same `arch`, compile both as CUDA, or pass plain pointers between them";
+    if (bytes_contain(messages, "Undefined reference to '_ZL") && bytes_contain(messages, "nvlink"))
+        return "with rdc, clang loses a static __device__ variable that a kernel uses before any "
+               "host function does. Take `static` away, or define the host function first";
+    return NULL;
+}
+
+const char *messages_cuda_hint(Bytes messages) {
+    if (bytes_contain(messages, "'managed' attribute ignored"))
+        return "clang has no __managed__ variables. Use cudaMallocManaged, or build with nvcc";
     return NULL;
 }

@@ -9,5 +9,7 @@
 Bytes messages_merge(Arena *arena, Messages said);
 /* The cause of a failed link, where its messages show a known one; otherwise NULL. */
 const char *messages_link_hint(Bytes messages);
+/* The same, for a failed compile of a CUDA source. */
+const char *messages_cuda_hint(Bytes messages);
 
 #endif

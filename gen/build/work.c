@@ -87,8 +87,9 @@ static void report_failure(Work *work, int status, Bytes messages) {
     RuleKind kind = graph_rule(work->part->graph, action)->kind;
     progress_finish(&runner->progress, work_verb(work->part, action), action->label, true,
                     messages);
-    const char *hint =
-        kind == RULE_LINK || kind == RULE_DEVICE_LINK ? messages_link_hint(messages) : NULL;
+    const char *hint = kind == RULE_LINK || kind == RULE_DEVICE_LINK ? messages_link_hint(messages)
+                       : kind == RULE_CUDA                           ? messages_cuda_hint(messages)
+                                                                     : NULL;
     if (hint)
         progress_print(&runner->progress, "cubuild: hint: %s.\n", hint);
     if (!messages.len)

@@ -51,6 +51,14 @@ bool *syntax_seeded_rules(const Emit *emit) {
     return seeded;
 }
 
+/* Only clang is told the folder of its toolkit. */
+static bool runs_clang(const Rule *rule) {
+    VEC_EACH (arg, rule->args)
+        if (arg->kind == ARG_TEXT && str_starts(arg->text, "--cuda-path="))
+            return true;
+    return false;
+}
+
 const char *syntax_command(const Emit *emit, const Syntax *syntax, const Rule *rule, bool seeded) {
     const char *root = syntax_word(emit, syntax, emit->graph->root);
     Buf line = buf_new(emit->arena);
@@ -60,14 +68,19 @@ const char *syntax_command(const Emit *emit, const Syntax *syntax, const Rule *r
                    root);
     if (seeded)
         buf_printf(&line, " --seed %s", syntax->seed);
+    bool plain_cuda = emit->standalone && rule->kind == RULE_CUDA && syntax_has_depfile(rule);
+    bool plain_clang = plain_cuda && runs_clang(rule);
     VEC_EACH (arg, rule->args) {
+        /* Each of clang's passes would write the depfile anew, and lose what the others read. */
+        if (plain_clang && arg->kind == ARG_DEPFILE)
+            buf_puts(&line, " - >");
         buf_printf(&line, " %s",
                    arg->kind == ARG_TEXT     ? syntax_word(emit, syntax, arg->text)
                    : arg->kind == ARG_INPUTS ? syntax->inputs
                    : arg->kind == ARG_OUTPUT ? syntax->output
                                              : syntax->depfile);
     }
-    if (emit->standalone && rule->kind == RULE_CUDA && syntax_has_depfile(rule))
+    if (plain_cuda && !plain_clang)
         buf_printf(&line, "%s%s", syntax->shell.escape(emit->arena, MEND_DEPFILE), syntax->depfile);
     return line.data;
 }

@@ -12,6 +12,7 @@ local compilers = {}
 ---A family of CUDA compilers. Its functions report a user's mistake with `fail.at`, and keep what
 ---they learn with `context:once`.
 ---@class CudaCompiler: CudaDiscovery, CudaCommands, CudaChecks
+---@field name "nvcc"|"clang" What a description reads as `cuda.compiler`.
 ---@field cmake CudaForCMake
 
 ---Finding the compiler, and reading its environment variables. Only `find` may need a toolkit, since
@@ -29,15 +30,24 @@ local compilers = {}
 ---@class CudaCommands
 ---@field language string The value of -x for CUDA.
 ---@field command fun(context: Context): string[] The start of every command.
+---@field runtime_flags string[] What must follow the sources for that command to link a program.
 ---@field arch_flags fun(images: Image[], lto: boolean?): string[]
 ---@field prepare fun(context: Context, target: Resolved, unit: Unit) Checks a new unit, and may adjust it.
 ---@field compile CudaCompile
+---@field fatbin CudaFatbin? Only a compiler whose `compile` cannot make a fatbin has it.
+---@field set_module_id CudaModuleId? Only a compiler that cannot be given a seed for its module ids has it.
 ---@field device_link fun(c: Context, t: Resolved, link: DeviceLink, format: OutputFormat): string[], string[]
 ---@field response_file CudaResponseFile
 ---@field editor_flags fun(context: Context, settings: Settings): string[] The raw flags, as clangd takes them.
 
 ---`host_flags` are those that cubuild adds, such as -fPIC.
 ---@alias CudaCompile fun(c: Context, t: Resolved, u: Unit, f: OutputFormat, host_flags: string[]): string[], string[]
+
+---The command that packs `parts`, a file for each of the unit's images. The output's name follows it.
+---@alias CudaFatbin fun(context: Context, target: Resolved, unit: Unit, parts: string[]): string[]
+
+---The command that copies a relocatable object to `output`, with an id made from `seed`. Its input follows it.
+---@alias CudaModuleId fun(context: Context, target: Resolved, seed: string, output: string): string[]
 
 ---For a device link with too many inputs: the arguments that replace them, and those to write to `file`.
 ---@alias CudaResponseFile fun(context: Context, file: string, inputs: string[]): string[], string[]
@@ -61,6 +71,7 @@ local compilers = {}
 ---The first family that claims a request is used. nvcc claims every request, so it stays last.
 ---@type CudaCompiler[]
 local FAMILIES = {
+  (require "rules.compilers.clang.compiler"),
   (require "rules.compilers.nvcc.compiler"),
 }
 

@@ -25,6 +25,9 @@ end
 function command.run(request)
   local context, found, cells = choose.cells(request)
   local dir = assert(found.where.dir)
+  local function program(name)
+    return name and name:find("/") and path.resolve(dir, name) or name
+  end
   return native.json(list.map(cells, function(cell)
     local own = matrix.settings(cell)
     local planned = {
@@ -32,7 +35,11 @@ function command.run(request)
       arch = own.arch or request.arch,
       profile = own.profile or request.profile,
       toolkit = own.toolkit and path.resolve(dir, own.toolkit) or request.toolkit,
-      cxx = own.cxx and own.cxx:find("/") and path.resolve(dir, own.cxx) or own.cxx or request.cxx,
+      cxx = program(own.cxx) or request.cxx,
+      cudacxx = program(own.cudacxx) or request.cudacxx,
+      target = request.target,
+      sysroot = request.sysroot,
+      emulator = request.emulator,
       python = request.python,
       defines = defines_of(context, own.options or {}),
     }

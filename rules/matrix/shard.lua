@@ -40,7 +40,7 @@ end
 ---@return string
 local function key_of(cell, with_options)
   local settings = matrix.settings(cell)
-  local parts = { settings.toolkit or "", settings.cxx or "", settings.profile or "" }
+  local parts = { settings.toolkit or "", settings.cxx or "", settings.profile or "", settings.cudacxx }
   for _, name in ipairs(list.keys(with_options and settings.options or {})) do
     list.push(parts, name, settings.options[name])
   end

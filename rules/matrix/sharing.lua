@@ -23,7 +23,7 @@ function sharing.folder_for(context, text)
   if not root or context.arch_was_read or text:find(context.build_dir, 1, true) then
     return nil
   end
-  local key = { request.profile or "", request.toolkit or "", request.cxx or "" }
+  local key = { request.profile or "", request.toolkit or "", request.cxx or "", request.cudacxx }
   for _, name in ipairs(list.keys(request.options)) do
     list.push(key, name, request.options[name])
   end
