@@ -29,6 +29,9 @@ local function cuda_object(context)
     version = function()
       return context:toolkit().version
     end,
+    compiler = function()
+      return context.cuda.name
+    end,
     root = function()
       return context:toolkit().root
     end,
