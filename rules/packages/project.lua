@@ -3,12 +3,14 @@
 local cmake = require "rules.packages.cmake"
 local consumers = require "rules.packages.consumers"
 local fail = require "lua.fail"
+local fetch = require "rules.fetch"
 local files = require "lua.files"
 local handle = require "lua.handle"
 local installed = require "rules.packages.installed"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
+local programs = require "rules.programs"
 local record = require "rules.packages.record"
 local searched = require "rules.packages.searched"
 local settings = require "lua.settings"
@@ -120,6 +122,36 @@ local function command_for(context, node, sources)
   return command or fail.at(node.where, "cannot build %s: %s", node.name, problem)
 end
 
+---The fetched folder that holds a project, if any does.
+---@param context Context
+---@param node CMakeDependency
+---@return string?
+local function fetched_folder(context, node)
+  local found = list.find(fetch.all(context), function(fetched)
+    return path.under(fetched.dir, node.source .. "/")
+  end)
+  return found and found.dir
+end
+
+---The folder to configure. Fetched sources are copied, since some projects write among them.
+---@param context Context
+---@param self ProjectBuild
+---@return string
+local function writable_source(context, self)
+  local node, copy = self.node, self.folder .. "/source"
+  local fetched = fetched_folder(context, node)
+  if not fetched then
+    return node.source
+  end
+  for _, line in ipairs(native.kind(copy) and {} or { { "cp", "-R", fetched, copy }, { "chmod", "-R", "u+w", copy } }) do
+    local status, out, errors = native.run(line)
+    if status ~= 0 then
+      fail.at(node.where, "cannot copy the sources of %s: %s", node.name, programs.complaint(out, errors))
+    end
+  end
+  return copy .. node.source:sub(#fetched + 1)
+end
+
 ---Runs CMake's build or its installation.
 ---@param context Context
 ---@param self ProjectBuild
@@ -147,11 +179,11 @@ local function build(context, self, targets)
 end
 
 ---The files that the compilers have read, from their depfiles. Some lie outside the project's folder.
----@param build_dir string
+---@param folder string of the build, whose own files are left out
 ---@return string[]
-local function compiled_files(build_dir)
+local function compiled_files(folder)
   local read = {}
-  for _, depfile in ipairs(native.glob(build_dir, "**/*.o.d", true)) do
+  for _, depfile in ipairs(native.glob(folder .. "/build", "**/*.o.d", true)) do
     local text = (native.read(depfile) or ""):gsub("\\ ", "\0"):gsub("\\#", "#"):gsub("%$%$", "$")
     for name in text:gmatch("%s(/%S+)") do
       read[name] = true
@@ -159,7 +191,7 @@ local function compiled_files(build_dir)
   end
   return list.map(list.keys(read), function(name)
     name = name:gsub("\0", " ")
-    return not path.under(build_dir, name) and name
+    return not path.under(folder, name) and name
   end)
 end
 
@@ -187,10 +219,10 @@ end
 local function make(context, self, key, sources)
   local node, folder, prefix = self.node, self.folder, self.folder .. "/prefix"
   native.note(("cubuild: building %s with CMake"):format(node.name))
-  local seen_sources = record.see(sources)
+  local seen_sources = record.see(fetched_folder(context, node) and {} or sources)
   native.write(folder .. "/hook.cmake", HOOK)
   local places = { "-DCMAKE_PROJECT_INCLUDE=" .. folder .. "/hook.cmake", "-DCMAKE_INSTALL_PREFIX=" .. prefix }
-  local run = cmake.configure(self.command, node.source, folder .. "/build", places)
+  local run = cmake.configure(self.command, writable_source(context, self), folder .. "/build", places)
   local facts = consumers.facts(run)
   local paths, variables = searched.all(context, run, facts.package)
   local seen = record.see(list.extend(paths, self.command.tools))
@@ -222,7 +254,7 @@ local function make(context, self, key, sources)
     result.prefix = prefix
   end
   record.see(result.usage and consumers.files(result.usage) or {}, seen)
-  record.see(compiled_files(run.build_dir), seen_sources)
+  record.see(compiled_files(folder), seen_sources)
   result.edition = native.digest(native.json { key, seen, seen_sources })
   record.save(folder, { key = key, files = seen, sources = seen_sources, variables = variables, result = result })
   return result
@@ -233,7 +265,8 @@ end
 ---@param node CMakeDependency
 ---@return BuiltProject
 local function bring_up_to_date(context, node)
-  local sources = native.glob(node.source, "**")
+  -- `fetch` sees to it that its files do not change.
+  local sources = native.glob(node.source, "**", fetched_folder(context, node) ~= nil)
   local command, folder = command_for(context, node, sources), context.build_dir .. "/.cubuild/projects/" .. node.name
   local _, _, editions = dependencies_of(node)
   local key = cmake.key(command, list.join({ HOOK, folder, node.source, tostring(node.is_looked_for) }, editions, sources))
@@ -273,9 +306,13 @@ end
 ---@param node CMakeDependency
 local function load(context, node)
   for _, other in ipairs(node.deps) do
-    if other.load then
+    local load_other, where = other.load, fail.field(node.where, "deps")
+    if load_other then
       other.load = nil
-      load(context, other --[[@as CMakeDependency]])
+      load_other(other, where)
+    end
+    if other.call ~= "find" and other.call ~= "cmake_project" then
+      fail.at(where, "the deps of a cmake_project come from find and cmake_project, and '%s' does not", other.name)
     end
   end
   node.built = bring_up_to_date(context, node)
@@ -299,12 +336,7 @@ function project.call(context, node)
   end
   node.call, node.deps, node.private_deps, node.scope = "cmake_project", node.deps or {}, {}, context.description.scope
   for _, other in ipairs(node.deps) do
-    if other.call == "cmake_project" then
-      (other --[[@as CMakeDependency]]).is_looked_for = true
-    elseif other.call ~= "find" then
-      local problem = "the deps of a cmake_project come from find and cmake_project, and '%s' does not"
-      fail.at(fail.field(node.where, "deps"), problem, other.name)
-    end
+    (other --[[@as CMakeDependency]]).is_looked_for = other.call == "cmake_project" or nil
   end
   function node.load()
     load(context, node)
