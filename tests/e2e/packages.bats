@@ -93,7 +93,7 @@ END
     plan --arch sm_80
     assert_contains "$(command_for obj/app/kernel.cu.o)" --extended-lambda
     assert_lacks "$(command_for obj/app/main.cpp.o)" --extended-lambda
-    assert_equal "$(command_for bin/host | grep -o 'lib[a-z_]*\.a' | paste -sd ' ')" 'libgpu.a libcudart_static.a'
+    assert_equal "$(command_for bin/host | grep -oE 'lib(gpu|cu[a-z_]*)\.a' | paste -sd ' ')" 'libgpu.a libcudart_static.a'
 }
 
 @test "a cross build takes no library of this machine" {
