@@ -1,4 +1,5 @@
 -- Libraries from outside the project, as `libs` names them.
+local elf = require "rules.elf"
 local fail = require "lua.fail"
 local files = require "lua.files"
 local list = require "lua.list"
@@ -92,15 +93,12 @@ function libs.search_versioned(folders, name)
   return nil
 end
 
----The number that stands for each processor in an ELF header.
-local MACHINES = { x86_64 = 62, aarch64 = 183, arm64 = 183, powerpc64le = 21, riscv64 = 243 }
-
 ---Whether a library has code for another processor than that of a cross build.
 ---@param context Context
 ---@param file string
 ---@return boolean
 function libs.is_foreign(context, file)
-  local wanted = MACHINES[(context:cross() or {}).processor]
+  local wanted = elf.MACHINES[(context:cross() or {}).processor]
   if not wanted then
     return false
   end

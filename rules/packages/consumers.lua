@@ -5,6 +5,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local quote = require "rules.quote"
+local toolchain = require "rules.packages.toolchain"
 
 local consumers = {}
 
@@ -158,7 +159,7 @@ local function add_compiling(context, layer, languages)
   end
   for language, each in pairs(languages) do
     for _, define in ipairs(select_by(each.defines, layer.defines, false)) do
-      list.push(each.flags, language == "CUDA" and context.cuda.cmake.define(define) or "-D" .. define)
+      list.push(each.flags, language == "CUDA" and toolchain.cuda_define(context, define) or "-D" .. define)
     end
     for _, folder in ipairs(select_by(each.includes, layer.system_includes, false)) do
       list.push(each.flags, "-isystem", folder)

@@ -122,13 +122,13 @@ local function command_for(context, node, sources)
   return command or fail.at(node.where, "cannot build %s: %s", node.name, problem)
 end
 
----The fetched folder that holds a project, if any does.
+---The folder in the store of `fetch` that holds a project, if any does.
 ---@param context Context
 ---@param node CMakeDependency
 ---@return string?
 local function fetched_folder(context, node)
   local found = list.find(fetch.all(context), function(fetched)
-    return path.under(fetched.dir, node.source .. "/")
+    return not fetched.writable and path.under(fetched.dir, node.source .. "/")
   end)
   return found and found.dir
 end

@@ -16,19 +16,13 @@ local function line_of(words)
   return table.concat(list.map(words, quote.shell), " ")
 end
 
----The settings of the environment and the profile. A description's defaults are for its own code.
----@param context Context
----@return Settings
-local function ambient(context)
-  return settings.merge(context:ambient(nil))
-end
-
 ---The build type that is most like the profile. It chooses among the configurations of a package.
 ---@param context Context
 ---@return string
-local function build_type(context)
-  local is_optimised, has_symbols = false, false
-  for _, flag in ipairs(ambient(context).cxx_flags) do
+function toolchain.build_type(context)
+  local is_declared, layers = pcall(context.ambient, context)
+  local is_optimised, has_symbols = not is_declared, false
+  for _, flag in ipairs(is_declared and settings.merge(layers).cxx_flags or {}) do
     if flag:find("^%-O") then
       is_optimised = flag ~= "-O0" and flag ~= "-Og"
     end
@@ -58,13 +52,42 @@ local function add_target_system(variables, cross, prefixes)
   end
 end
 
+---The flag that defines a macro for the CUDA compiler.
+---@param context Context
+---@param define string
+---@return string
+function toolchain.cuda_define(context, define)
+  return context.cuda.name == "clang" and "-D" .. define or context.cuda.cmake.define(define)
+end
+
+---Flags and macros in the words of the CUDA compiler.
+---@param context Context
+---@param merged Settings
+---@return string[]
+local function cuda_flags(context, merged)
+  local flags = list.map(merged.defines, function(define)
+    return toolchain.cuda_define(context, define)
+  end)
+  if context.cuda.name == "clang" then
+    return list.extend(require("rules.compilers.clang.commands").flags_for_cmake(context, merged), flags)
+  end
+  local own = list.filter(merged.host_flags, function(flag)
+    return flag == "-g" or flag:find("^%-O%d$")
+  end)
+  return list.join(own, context.cuda.cmake.public_flags(merged), flags)
+end
+
 ---@param context Context
 ---@param variables CMakeVariables
 ---@param kit Toolkit
 local function add_toolkit(context, variables, kit)
-  local host_flags = context.cuda.cmake.public_flags(settings.merge { { host_flags = kit.host.flags } })
-  variables.CMAKE_CUDA_COMPILER, variables.CMAKE_CUDA_HOST_COMPILER = kit.compiler, kit.host.path
-  variables.CMAKE_CUDA_FLAGS = line_of(list.join(kit.flags, host_flags))
+  local command = list.join(context.cuda.command(context))
+  variables.CMAKE_CUDA_COMPILER = table.remove(command, 1)
+  if context.cuda.name ~= "clang" then
+    variables.CMAKE_CUDA_HOST_COMPILER = kit.host.path
+    command = list.join(kit.flags, cuda_flags(context, settings.merge { { host_flags = kit.host.flags } }))
+  end
+  variables.CMAKE_CUDA_FLAGS = line_of(command)
   variables.CUDAToolkit_ROOT, variables.CUDA_TOOLKIT_ROOT_DIR = kit.root, kit.root
   -- FindCUDAToolkit knows the runtime only by a name that wheels lack.
   local runtime = toolkit.library(kit, { "libcudart.so", "libcudart.so." .. kit.version.major })
@@ -79,7 +102,8 @@ end
 ---@param kit Toolkit?
 ---@return CMakeVariables
 function toolchain.variables(context, prefixes, kit)
-  local variables = { CMAKE_BUILD_TYPE = build_type(context), CMAKE_PREFIX_PATH = table.concat(prefixes, ";") }
+  local variables = { CMAKE_BUILD_TYPE = toolchain.build_type(context) }
+  variables.CMAKE_PREFIX_PATH = table.concat(prefixes, ";")
   for language, compiler in pairs { C = context:cc(), CXX = context:host().cxx } do
     variables["CMAKE_" .. language .. "_COMPILER"] = compiler.path
     variables["CMAKE_" .. language .. "_FLAGS"] = line_of(compiler.flags)
@@ -115,11 +139,12 @@ function toolchain.add_architectures(context, variables, images)
   end
 end
 
----Puts the profile and the flags of the environment in the place of the build type's flags.
+---Puts the profile and the flags of the environment in the place of the build type's flags. A description's
+---defaults are for its own code.
 ---@param context Context
 ---@param variables CMakeVariables
 function toolchain.add_profile(context, variables)
-  local merged, suffix = ambient(context), "_FLAGS_" .. build_type(context):upper()
+  local merged, suffix = settings.merge(context:ambient(nil)), "_FLAGS_" .. toolchain.build_type(context):upper()
   local common = list.map(list.join(merged.includes, merged.system_includes), function(folder)
     return "-I" .. folder
   end)
@@ -129,12 +154,7 @@ function toolchain.add_profile(context, variables)
   variables["CMAKE_C" .. suffix] = line_of(list.join(merged.c_flags, defines, common))
   variables["CMAKE_CXX" .. suffix] = line_of(list.join(merged.cxx_flags, defines, common))
   if variables.CMAKE_CUDA_COMPILER then
-    local own = list.filter(merged.host_flags, function(flag)
-      return flag == "-g" or flag:find("^%-O%d$")
-    end)
-    local family = context.cuda.cmake
-    defines = list.map(merged.defines, family.define)
-    variables["CMAKE_CUDA" .. suffix] = line_of(list.join(own, family.public_flags(merged), defines, common))
+    variables["CMAKE_CUDA" .. suffix] = line_of(list.join(cuda_flags(context, merged), common))
   end
   for _, kind in ipairs { "EXE", "SHARED", "MODULE" } do
     variables["CMAKE_" .. kind .. "_LINKER_FLAGS"] = line_of(merged.link_flags)
