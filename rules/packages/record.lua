@@ -20,6 +20,15 @@ local MAX_COMPARED_BYTES = 1 << 20
 ---@field variables table<string, string> of the environment
 ---@field result table
 
+---@param name string
+---@return string?
+local function digest_of(name)
+  local _, _, size = native.stamp(name)
+  -- A pipe or a device has the size 0 too, and reading it might never end.
+  return native.kind(name) == "file" and size <= MAX_COMPARED_BYTES and (size == 0 and "" or native.digest_file(name))
+    or nil
+end
+
 ---Notes how `paths` look now, unless they are noted already, and watches them.
 ---@param paths string[]
 ---@param seen Sightings?
@@ -29,9 +38,7 @@ function record.see(paths, seen)
   for _, name in ipairs(paths) do
     if not seen[name] then
       native.watch(name)
-      local stamp, _, size = native.stamp(name)
-      local is_compared = size > 0 and size <= MAX_COMPARED_BYTES and native.kind(name) == "file"
-      seen[name] = { stamp = stamp, digest = is_compared and native.digest_file(name) or nil }
+      seen[name] = { stamp = (native.stamp(name)), digest = digest_of(name) }
     end
   end
   return seen
@@ -42,7 +49,7 @@ end
 local function changed_among(seen)
   return list.filter(list.keys(seen), function(name)
     local old = seen[name]
-    return native.stamp(name) ~= old.stamp and not (old.digest and old.digest == native.digest_file(name))
+    return native.stamp(name) ~= old.stamp and not (old.digest and old.digest == digest_of(name))
   end)
 end
 

@@ -1,4 +1,5 @@
 -- Tells CMake to use this build's compilers, target system, profile and architectures.
+local clang_flags = require "rules.compilers.clang.flags"
 local environment = require "rules.variables"
 local list = require "lua.list"
 local path = require "lua.path"
@@ -69,7 +70,11 @@ local function cuda_flags(context, merged)
     return toolchain.cuda_define(context, define)
   end)
   if context.cuda.name == "clang" then
-    return list.extend(require("rules.compilers.clang.commands").flags_for_cmake(context, merged), flags)
+    local read, kit = clang_flags.new(), context:toolkit() --[[@as NvccToolkit]]
+    clang_flags.translate(read, merged.cuda_flags, kit.help, { file = "the profile or CUDAFLAGS" })
+    -- nvcc optimises device code in every profile but under -G. clang does only when it is told to.
+    local device = { "-Xarch_device", read.debug and "-O0" or "-O3" }
+    return list.join(device, clang_flags.for_host(list.join(merged.host_flags, read.host)), read.own, flags)
   end
   local own = list.filter(merged.host_flags, function(flag)
     return flag == "-g" or flag:find("^%-O%d$")
@@ -117,6 +122,7 @@ function toolchain.variables(context, prefixes, kit)
   if cross then
     local named = environment.prefixes("CMAKE_PREFIX_PATH")
     add_target_system(variables, cross, list.join(prefixes, named, { kit and kit.root }))
+    variables.CMAKE_LIBRARY_PATH = kit and table.concat(list.join(kit.lib_dirs, kit.stub_dirs), ";")
   end
   return variables
 end
