@@ -44,13 +44,15 @@ function cmake.command(context, ...)
   local variables = { CMAKE_MAKE_PROGRAM = builder }
   for _, more in ipairs { ... } do
     for name, value in pairs(more) do
-      variables[name] = value == true and "ON" or value or "OFF"
+      variables[name] = type(value) == "string" and value or value and "ON" or "OFF"
     end
   end
   self.arguments = { "-G", ninja and "Ninja" or "Unix Makefiles", "--no-warn-unused-cli", "-Wno-dev" }
   for _, name in ipairs(list.keys(variables)) do
     list.push(self.arguments, ("-D%s=%s"):format(name, variables[name]))
-    self.tools[#self.tools + 1] = name:find("_COMPILER$") and path.is_absolute(variables[name]) and variables[name] or nil
+    if name:find("_COMPILER$") and path.is_absolute(variables[name]) then
+      list.push(self.tools, variables[name])
+    end
   end
   self.environment = list.extend(list.map(HIDDEN, function(name)
     return name .. "="

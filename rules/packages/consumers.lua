@@ -216,15 +216,15 @@ function consumers.usage(context, run)
       for _, source in ipairs(with.sources) do
         local file = path.resolve(cmake.reply(run, "codemodel-v2-*.json").paths.source, source.path)
         if source.compileGroupIndex and not path.under(run.build_dir .. "/cubuild", file) then
-          return nil, ("its targets want their users to compile %s, and cubuild takes no sources from them"):format(file)
+          return nil, ("its targets give their users %s to compile, which cubuild cannot take over"):format(file)
         end
         layer.libs[#layer.libs + 1] = language == "CXX" and path.extension(file) == "o" and file or nil
       end
       languages[language] = compiling_of(with, without)
       local number, default = languages[language].standard, facts["default_" .. language][1]
-      local minimum = { field = language == "C" and "c_std" or "std", number = number, default = default }
-      layer.minimums[#layer.minimums + 1] = default and number and not list.has({ "90", "98", "03" }, number) and minimum
-        or nil
+      if default and number and not list.has({ "90", "98", "03" }, number) then
+        list.push(layer.minimums, { field = language == "C" and "c_std" or "std", number = number, default = default })
+      end
       if language == "CXX" then
         add_linking(usage, with, without, run.build_dir)
       end

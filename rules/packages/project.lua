@@ -143,7 +143,8 @@ local function writable_source(context, self)
   if not fetched then
     return node.source
   end
-  for _, line in ipairs(native.kind(copy) and {} or { { "cp", "-R", fetched, copy }, { "chmod", "-R", "u+w", copy } }) do
+  local commands = { { "cp", "-R", "--reflink=auto", fetched, copy }, { "chmod", "-R", "u+w", copy } }
+  for _, line in ipairs(native.kind(copy) and {} or commands) do
     local status, out, errors = native.run(line)
     if status ~= 0 then
       fail.at(node.where, "cannot copy the sources of %s: %s", node.name, programs.complaint(out, errors))
@@ -269,7 +270,8 @@ local function bring_up_to_date(context, node)
   local sources = native.glob(node.source, "**", fetched_folder(context, node) ~= nil)
   local command, folder = command_for(context, node, sources), context.build_dir .. "/.cubuild/projects/" .. node.name
   local _, _, editions = dependencies_of(node)
-  local key = cmake.key(command, list.join({ HOOK, folder, node.source, tostring(node.is_looked_for) }, editions, sources))
+  local own = { HOOK, folder, node.source, tostring(node.is_looked_for) }
+  local key = cmake.key(command, list.join(own, editions, sources))
   local known, edited = record.load(folder, key)
   if known and not edited[1] then
     return known.result

@@ -9,7 +9,7 @@ local toolkit = require "rules.toolkit"
 
 local toolchain = {}
 
----@alias CMakeVariables table<string, string|boolean>
+---@alias CMakeVariables table<string, string|boolean|nil>
 
 ---@param words string[]
 ---@return string
@@ -37,7 +37,7 @@ end
 ---@param prefixes string[]
 local function add_target_system(variables, cross, prefixes)
   variables.CMAKE_SYSTEM_NAME, variables.CMAKE_SYSTEM_PROCESSOR = cross.processor and "Linux", cross.processor
-  variables.CMAKE_CROSSCOMPILING_EMULATOR = cross.emulator and table.concat(cross.emulator, ";")
+  variables.CMAKE_CROSSCOMPILING_EMULATOR = table.concat(cross.emulator or {}, ";")
   variables.CMAKE_FIND_USE_PACKAGE_REGISTRY = false
   if cross.sysroot then
     variables.CMAKE_SYSROOT, variables.CMAKE_FIND_ROOT_PATH = cross.sysroot, table.concat(prefixes, ";")
@@ -49,7 +49,8 @@ local function add_target_system(variables, cross, prefixes)
     -- The target's libraries are then in /usr/TRIPLE and /usr/lib/TRIPLE, and share /usr/include with this machine's.
     variables.CMAKE_SYSTEM_PREFIX_PATH = "/usr/" .. cross.triple
     variables.CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH = false
-    variables.CMAKE_IGNORE_PREFIX_PATH, variables.CMAKE_IGNORE_PATH = "/usr/local;/opt", "/usr/lib;/usr/lib64;/lib;/lib64"
+    variables.CMAKE_IGNORE_PREFIX_PATH = "/usr/local;/opt"
+    variables.CMAKE_IGNORE_PATH = "/usr/lib;/usr/lib64;/lib;/lib64"
   end
 end
 

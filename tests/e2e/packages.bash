@@ -7,7 +7,11 @@ setup() {
     need_program cmake
     unset CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE
     export CMAKE=$BATS_TEST_TMPDIR/cmake
-    printf '#!/bin/sh\n[ "$1" != -S ] || echo >>"%s.runs"\nexec "%s" "$@"\n' "$CMAKE" "$(command -v cmake)" >"$CMAKE"
+    write "$CMAKE" <<END
+#!/bin/sh
+[ "\$1" != -S ] || echo >>"$CMAKE.runs"
+exec "$(command -v cmake)" "\$@"
+END
     chmod +x "$CMAKE"
 }
 
@@ -27,11 +31,12 @@ archive() {
     ar rcs "$1" "$BATS_TEST_TMPDIR/member.o"
 }
 
-# package PREFIX NAME: installs a package with the target NAME::NAME, which standard input completes.
+# package PREFIX NAME: installs a package whose target NAME::NAME is lib/libname.a. Standard input adds to it.
 package() {
     {
         echo "set(prefix [[$1]])"
         echo "add_library($2::$2 STATIC IMPORTED)"
+        echo "set_target_properties($2::$2 PROPERTIES IMPORTED_LOCATION [[$1/lib/lib${2,,}.a]])"
         cat
     } | write "$1/lib/cmake/$2/$2Config.cmake"
 }

@@ -17,7 +17,6 @@ set_target_properties(Inner::Inner PROPERTIES IMPORTED_LOCATION "$prefix/lib/lib
 END
     package "$prefix" Outer <<'END'
 find_package(Inner REQUIRED)
-set_target_properties(Outer::Outer PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libouter.a")
 target_include_directories(Outer::Outer INTERFACE "${prefix}/include")
 target_compile_definitions(Outer::Outer INTERFACE [[TEXT="a $b"]] $<$<CONFIG:Debug>:CHECKED> $<$<COMPILE_LANGUAGE:C>:IN_C> ${EXTRA})
 target_compile_options(Outer::Outer INTERFACE "SHELL:-D SPLIT=$b" $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
@@ -65,7 +64,7 @@ END
     export CMAKE_PREFIX_PATH=$PWD/prefix
     plan
     assert_contains "$(command_for bin/app)" prefix/lib/libplain.a
-    package "$PWD/prefix" Late <<<'set_target_properties(Late::Late PROPERTIES IMPORTED_LOCATION "${prefix}/lib/liblate.a")'
+    package "$PWD/prefix" Late </dev/null
     archive prefix/lib/liblate.a 'int late;'
     plan
     assert_contains "$(command_for bin/app)" prefix/lib/liblate.a
@@ -80,7 +79,6 @@ END
     need_program nvcc
     package "$PWD/prefix" Gpu <<'END'
 find_package(CUDAToolkit REQUIRED)
-set_target_properties(Gpu::Gpu PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libgpu.a")
 target_compile_options(Gpu::Gpu INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_link_libraries(Gpu::Gpu INTERFACE CUDA::cudart_static)
 END
@@ -101,7 +99,7 @@ END
     need_program pkg-config
     without_toolkit
     archive prefix/lib/libboth.a 'int both;'
-    package "$PWD/prefix" Both <<<'set_target_properties(Both::Both PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libboth.a")'
+    package "$PWD/prefix" Both </dev/null
     describe main.c <<'END'
 executable { name = "app", sources = "main.c", deps = find { name = "both", cmake = "Both", lib = "both", root = "prefix" } }
 END
