@@ -16,6 +16,13 @@ local function qemu_for(cross)
   return "qemu-" .. (QEMU_NAMES[cross.processor] or cross.processor)
 end
 
+---@param cross Cross
+---@param words string[] an emulator's
+---@return boolean
+function emulator.is_qemu(cross, words)
+  return cross.processor ~= nil and path.base(words[1] or ""):gsub("%-static$", "") == qemu_for(cross)
+end
+
 ---@param folder string
 ---@return string?
 local function loader_in(folder)
@@ -65,9 +72,8 @@ function emulator.find(context, cross)
   if not words[1] then
     return nil
   end
-  local is_qemu = cross.processor and path.base(words[1]):gsub("%-static$", "") == qemu_for(cross)
-  local is_told = list.has(words, "-L") or native.getenv("QEMU_LD_PREFIX")
-  return list.extend(words, is_qemu and not is_told and library_options(context, cross.sysroot) or nil)
+  local must_be_told = emulator.is_qemu(cross, words) and not (list.has(words, "-L") or native.getenv("QEMU_LD_PREFIX"))
+  return list.extend(words, must_be_told and library_options(context, cross.sysroot) or nil)
 end
 
 ---What to do when there is no emulator.

@@ -130,10 +130,12 @@ end
 
 ---@param cross Cross
 ---@param command string[]
+---@param gpus integer
 ---@return string[] command, string skip_reason
-local function emulate(cross, command)
+local function emulate(cross, command, gpus)
   if cross.emulator then
-    return list.join(cross.emulator, command), ""
+    local lacks_gpu = gpus > 0 and emulator.is_qemu(cross, cross.emulator)
+    return list.join(cross.emulator, command), lacks_gpu and "needs a GPU, which qemu cannot reach" or ""
   end
   return command, ("this machine cannot run programs for %s; %s"):format(cross.triple, emulator.advice(cross))
 end
@@ -150,7 +152,7 @@ function test.plan(context)
     local command, needs = spell_command(node)
     local skip_reason = ""
     if foreign[command[1]] then
-      command, skip_reason = emulate(assert(context:cross()), command)
+      command, skip_reason = emulate(assert(context:cross()), command, node.gpus)
     end
     local planned = {
       name = node.name,

@@ -60,16 +60,18 @@ end
 ---The names that NVIDIA gives to a processor's folder under `targets`: for servers, and for Jetson.
 local TARGET_FOLDERS = { aarch64 = { "sbsa-linux", "aarch64-linux" } }
 
----The prefixes that may hold the target system's libraries: a toolkit's target folders, here and in
----the sysroot.
+---The prefixes that may hold the target system's libraries: the target folders of this toolkit, and
+---the toolkits in the sysroot. There /usr/local/cuda is often a link that leads out of it.
 ---@param kit Toolkit
 ---@param target Cross
 ---@return string[]
 local function target_prefixes(kit, target)
   local roots, prefixes = { kit.root }, {}
-  local major, minor = kit.version.major, kit.version.minor
-  for _, name in ipairs(target.sysroot and { ("cuda-%d.%d"):format(major, minor), "cuda-" .. major, "cuda" } or {}) do
-    list.push(roots, target.sysroot .. "/usr/local/" .. name)
+  if target.sysroot then
+    local stem, major = target.sysroot .. "/usr/local/cuda", kit.version.major
+    list.push(roots, ("%s-%d.%d"):format(stem, major, kit.version.minor), stem)
+    local others = native.glob(path.folder(stem), ("cuda-%d.*/lib64/libcudart_static.a"):format(major))
+    list.extend(roots, list.map(list.map(list.reversed(others), path.folder), path.folder))
   end
   for _, root in ipairs(roots) do
     for _, name in ipairs(TARGET_FOLDERS[target.processor] or { ("%s-linux"):format(target.processor) }) do

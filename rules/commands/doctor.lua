@@ -8,6 +8,7 @@ local host = require "rules.host"
 local list = require "lua.list"
 local native = require "native"
 local programs = require "rules.programs"
+local quote = require "rules.quote"
 local ready = require "rules.ready"
 local toolkit = require "rules.toolkit"
 
@@ -180,7 +181,7 @@ local function check_emulator(report, cross)
   if not cross.emulator then
     say(report, "note", "emulator", "none, so programs and tests do not run here; " .. emulator.advice(cross))
   elseif cross.emulator[1] then
-    say(report, "ok", "emulator", table.concat(cross.emulator, " ") .. " runs the test program")
+    say(report, "ok", "emulator", table.concat(list.map(cross.emulator, quote.shell), " ") .. " runs the test program")
   end
   say(report, "note", "GPU", "the target's are not checked; name them with --arch")
 end
