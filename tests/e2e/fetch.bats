@@ -304,3 +304,22 @@ END
     CUBUILD_FETCH_DIR="other place" "$CUBUILD"
     [[ -e "other place/fetched-v1/sha256-$SUM/src/src/dep.c" ]]
 }
+
+@test "a writable copy takes what a build writes, until other content is asked for" {
+    describe "url = '$SERVED/dep.tgz', sha256 = '$SUM', writable = true"
+    fetched
+    assert_equal "$(stat -c %A "$DIR/src/dep.c" | cut -c1-4)" -rw-
+    mv "$DIR/src/dep.c" "$DIR/moved.c"
+    fetched
+    [[ -e $DIR/moved.c ]]
+    diff -r "$STORE/sha256-$SUM/src" "$SERVED/dep-1.0"
+    tar -C "$SERVED/dep-1.0" -cf other.tar include
+    describe "url = 'other.tar', sha256 = '$(sum_of other.tar)', writable = true"
+    "$CUBUILD" -n --profile debug
+    [[ -e $DIR/moved.c ]]
+    "$CUBUILD"
+    assert_equal "$(ls "$DIR")" dep.h
+    rm -r "$DIR"
+    "$CUBUILD"
+    assert_equal "$(ls "$DIR")" dep.h
+}
