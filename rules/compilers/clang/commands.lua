@@ -218,7 +218,7 @@ end
 ---@param output string
 ---@return string[][]
 function commands.samples(source, output)
-  local start = { "--cuda-gpu-arch=sm_75", "-c", source, "-o", output }
+  local start = { "--cuda-gpu-arch=sm_80", "-c", source, "-o", output }
   return { start, list.join(start, { "-fgpu-rdc" }) }
 end
 

@@ -12,7 +12,6 @@ local path = require "lua.path"
 local programs = require "rules.programs"
 local stand_ins = require "rules.compilers.clang.stand_ins"
 local toolkit = require "rules.toolkit"
-local version = require "lua.version"
 
 local clang_toolkit = {}
 
@@ -20,9 +19,6 @@ local clang_toolkit = {}
 ---@field clang string
 ---@field command string[] the start of every command
 ---@field named_flags string[] those of CUDACXX, but for --cuda-path
-
----The first clang that can compile against each major version of CUDA. A later toolkit is tried.
-local OLDEST_CLANG = { [12] = 17, [13] = 21 }
 
 ---clang may know these by name and still write a version of PTX that lacks them.
 local NEED_PTX_9 = list.set { "88", "110", "110a", "110f" }
@@ -102,9 +98,6 @@ end
 ---@param kit NvccToolkit
 local function read_archs(self, kit)
   local names, plan = shared_archs(self, kit.archs)
-  if kit.version.major >= 13 and not plan:find('"--image3=', 1, true) then
-    fail.at(nil, "%s does not work: this clang is too old for the toolkit's fatbinary; use a later one", self.title)
-  end
   local ptx = tonumber(plan:match('"%+ptx(%d+)"')) or 0
   self.archs = list.filter(names, function(name)
     return ptx >= 90 or not NEED_PTX_9[name]
@@ -125,13 +118,14 @@ local function examine(context, kit)
   local self = setmetatable({}, { __index = kit }) --[[@as ClangToolkit]]
   self.clang = programs.find(given.program, context.root) or fail.at(nil, "%s: there is no such program", given.origin)
   local family, found = host.identify { path = self.clang, flags = {} }
-  local cuda, oldest = ("CUDA %d.%d"):format(kit.version.major, kit.version.minor), OLDEST_CLANG[kit.version.major]
+  -- CUDA 13 dropped a header, and an option of fatbinary, that clang used until version 22.
+  local oldest = kit.version.major < 13 and 17 or 22
   if family ~= "clang" then
     fail.at(nil, "%s: that is %s, and neither clang nor nvcc", given.origin, family)
-  elseif found < version.parse(tostring(oldest or OLDEST_CLANG[13])) then
-    local advice = ("it needs clang %d or later"):format(oldest or OLDEST_CLANG[13])
-    fail.at(nil, "clang %s (%s) is too old for %s; %s", found, self.clang, kit.title, advice)
+  elseif found.major < oldest then
+    fail.at(nil, "clang %s (%s) is too old for %s, which needs clang %d or later", found, self.clang, kit.title, oldest)
   end
+  local cuda = ("CUDA %d.%d"):format(kit.version.major, kit.version.minor)
   self.title = ("clang %s (%s) with %s (%s)"):format(found, self.clang, cuda, kit.root)
   self.named_flags = list.filter(context.request.for_build and {} or given.flags, function(flag)
     return not flag:find("^%-%-cuda%-path=")
