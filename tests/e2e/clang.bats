@@ -26,13 +26,15 @@ refuses() {
 defaults { rdc = true }
 local helper = library { name = "helper", sources = "helper.cu" }
 local one = library { name = "one", kind = "shared", sources = "k.cu", defines = "NAME=one", private_deps = helper }
-local two = library { name = "two", kind = "shared", sources = "k.cu", defines = "NAME=two", cuda_flags = "-include=own.h" }
+local two = library { name = "two", kind = "shared", sources = "k.cu", defines = "NAME=two",
+  cuda_flags = { "-include=own.h", "--default-stream=per-thread" } }
 executable { name = "app", sources = "main.cpp", deps = { one, two } }
 E
     CUDACXX=$CLANG "$CUBUILD" --arch sm_80
     build/bin/app
     assert_equal "$(nm build/lib/lib{one,two}.so | grep -o ' T __cudaRegisterLinkedBinary_.*' | sort -u | wc -l)" 3
     assert_images build/lib/libone.so sm_80
+    assert_contains "$(nm -u build/obj/two/k.cu.o)" cudaLaunchKernel_ptsz
 }
 
 @test "an object and a fatbin hold just the images that are asked for" {

@@ -50,7 +50,7 @@ for _, row in ipairs {
   { "-std c++20 -O2 -g", "own: -std=c++20; host: -O2 -g" },
   { "-Xcompiler -Wall,-G -Xptxas=-v --maxrregcount 32", "host: -Wall -G; ptxas: -v --maxrregcount=32" },
   { "-fmad=false", "own: -Xarch_device -ffp-contract=off; ptxas: --fmad=false" },
-  { "--default-stream per-thread", "own: -fgpu-default-stream=per-thread" },
+  { "--default-stream per-thread", "own: -Xclang -fgpu-default-stream=per-thread" },
   { "--expt-relaxed-constexpr -t 4 -t0 -diag-suppress=177", "" },
   { "-Werror all-warnings", "own: -Werror; ptxas: --warning-as-error" },
   { "-Werror -Wall -Werror=shadow -Werror", "own: -Werror -Wall -Werror=shadow -Werror" },

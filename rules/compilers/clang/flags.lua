@@ -132,12 +132,13 @@ define(
     ["false"] = { own = { "-Xarch_device", "-ffp-contract=off" }, ptxas = { "--fmad=false" } },
   }
 )
+-- clang's driver passes its option on only for HIP.
 define(
   WITH_VALUE,
   "-default-stream --default-stream",
   one_of {
-    legacy = { own = { "-fgpu-default-stream=legacy" } },
-    ["per-thread"] = { own = { "-fgpu-default-stream=per-thread" } },
+    legacy = { own = { "-Xclang", "-fgpu-default-stream=legacy" } },
+    ["per-thread"] = { own = { "-Xclang", "-fgpu-default-stream=per-thread" } },
   }
 )
 define(
