@@ -1,9 +1,10 @@
-/* The output of `nvcc --dryrun --keep --keep-dir /K`. A plan that can be staged must have all
- * that the steps take for granted. */
+/* The output of `nvcc --dryrun --keep --keep-dir /K`, or of `clang -###` with /K as its TMPDIR. A
+ * plan that can be staged must have all that the steps take for granted. */
 #include "fuzz.h"
 
 #include "base/path.h"
 #include "base/shell.h"
+#include "drivers/clang_cuda/jobs.h"
 #include "drivers/nvcc/dry_run.h"
 
 static void check_files(Arena *arena, const ToolRun *stage, size_t index) {
@@ -22,8 +23,26 @@ static void check_files(Arena *arena, const ToolRun *stage, size_t index) {
         REQUIRE(tool_run_file(stage, FILE_PLAIN, false));
 }
 
+static void check_clang(Arena *arena, Bytes printed) {
+    ClangJobs jobs = clang_jobs_parse(arena, printed, "/K", "/K/out/a.o");
+    const char *cuid = clang_jobs_cuid(arena, printed);
+    REQUIRE(!cuid || str_starts(cuid, "-cuid="));
+    if (jobs.declined)
+        return;
+    Map made = {0};
+    VEC_EACH (job, jobs.list) {
+        REQUIRE(clang_job_is_pass(job) || job->inputs.len);
+        VEC_EACH (file, job->inputs)
+            REQUIRE(map_find(&made, file->path));
+        REQUIRE(str_starts(job->output, "/K/") && map_add(arena, &made, job->output));
+    }
+    REQUIRE(map_find(&made, "/K/out/a.o"));
+}
+
 static void run(Arena *arena, Bytes input) {
-    DryRun plan = dry_run_parse(arena, fuzz_take_text(arena, &input), "/K");
+    const char *printed = fuzz_take_text(arena, &input);
+    check_clang(arena, bytes_of(printed));
+    DryRun plan = dry_run_parse(arena, printed, "/K");
     REQUIRE(plan.unstaged || plan.stages.len);
     for (size_t i = 0; i < plan.stages.len; i++) {
         const ToolRun *stage = &plan.stages.items[i];

@@ -39,9 +39,9 @@ static bool parse(Request *request, Error *err) {
     invocation->has_seed = false;
     VEC_EACH (flag, compile->args.flags)
         invocation->has_seed |= str_starts(*flag, "-cuid=");
+    bool is_shared = request->site->paths.base || invocation->is_rebased;
     if (compile->args.relocatable && !invocation->has_seed)
-        notes->cuid =
-            request->from_description || invocation->is_rebased ? CUID_FROM_SEED : CUID_FROM_CLANG;
+        notes->cuid = request->from_description || is_shared ? CUID_FROM_SEED : CUID_FROM_CLANG;
     return true;
 }
 
@@ -63,7 +63,6 @@ static Identity identify(const Request *request) {
         args_identify_code(arena, args, &identity);
     if (notes->cuid == CUID_FROM_CLANG) {
         digest_add_strs(key, response_files_expand(arena, request->argv));
-        digest_add(key, request->site->paths.folder);
         digest_add_str(key, identity.source);
     }
     return identity;

@@ -71,7 +71,8 @@ static const char *steady_name(Parser *parser, const char *path) {
     if (str_eq(path, parser->output))
         return path;
     const char *extension = path_extension(path), *dash = strrchr(path_base(path), '-');
-    if (!str_starts(path, parser->folder) || !dash || extension - dash != 7) {
+    if (!str_starts(path, parser->folder) || !dash ||
+        strlen(dash) != strlen("-XXXXXX") + strlen(extension)) {
         decline(parser, UNKNOWN_SHAPE);
         return path;
     }

@@ -40,7 +40,7 @@ static bool parse(Request *request, Error *err) {
     compile->request = request;
     host_parse(request, &compile->args, &compile->flags);
     if (compile->args.makes == MAKES_OBJECT || compile->args.makes == MAKES_DEVICE_CODE)
-        request->invocation.declined = "a CUDA source among C and C++ sources";
+        request->invocation.declined = "a C or C++ compile of CUDA code";
     return true;
 }
 
