@@ -263,9 +263,10 @@ Strs analysis_cautions(Arena *arena, const Analysis *analysis) {
                  str_format(arena, "%zu part%s of the record could not be read.",
                             recording->damaged, recording->damaged == 1 ? "" : "s"));
     if (!*recording->root)
-        VEC_PUSH(arena, &cautions,
-                 "Launchers wrote this record. It has only nvcc's commands, and no order among "
-                 "them.");
+        VEC_PUSH(
+            arena, &cautions,
+            "Launchers wrote this record. It has only the compilers' commands, and no order among "
+            "them.");
     if (total->cpu > SECOND && analysis_core_use(analysis) > 1.1)
         VEC_PUSH(arena, &cautions,
                  "Some stages ran on other machines. Their CPU time and memory count too.");

@@ -25,8 +25,7 @@ static void check_files(Arena *arena, const ToolRun *stage, size_t index) {
 
 static void check_clang(Arena *arena, Bytes printed) {
     ClangJobs jobs = clang_jobs_parse(arena, printed, "/K", "/K/out/a.o");
-    const char *cuid = clang_jobs_cuid(arena, printed);
-    REQUIRE(!cuid || str_starts(cuid, "-cuid="));
+    clang_jobs_take_cuid(arena, &jobs, printed);
     if (jobs.declined)
         return;
     Map made = {0};

@@ -10,16 +10,8 @@
 /* The first clang whose front end refuses a wrong SOURCE_DATE_EPOCH. */
 enum { CHECKS_EPOCH_SINCE = 16 };
 
-/* The CUID keeps the static names of one relocatable object from those of another. */
-typedef enum {
-    CUID_AS_PLANNED, /* the user has chosen one, or the code is not relocatable */
-    CUID_FROM_SEED,  /* so that checkouts agree */
-    CUID_FROM_CLANG  /* a hash of the source's path and of every argument */
-} CuidSource;
-
 typedef struct {
     ClangCompile compile;
-    CuidSource cuid;
     bool knows_compiler;
     size_t first_answer; /* after those about the compiler */
 } Notes;
@@ -41,15 +33,16 @@ static bool parse(Request *request, Error *err) {
         invocation->has_seed |= str_starts(*flag, "-cuid=");
     bool is_shared = request->site->paths.base || invocation->is_rebased;
     if (compile->args.relocatable && !invocation->has_seed)
-        notes->cuid = request->from_description || is_shared ? CUID_FROM_SEED : CUID_FROM_CLANG;
+        compile->cuid = request->from_description || is_shared ? CUID_FROM_SEED : CUID_FROM_CLANG;
     return true;
 }
 
 static Identity identify(const Request *request) {
     Arena *arena = request->arena;
     const Notes *notes = request->notes;
-    const Args *args = &notes->compile.args;
-    Identity identity = host_identify(request, args, &notes->compile.flags);
+    const ClangCompile *compile = &notes->compile;
+    const Args *args = &compile->args;
+    Identity identity = host_identify(request, args, &compile->flags);
     Digest *key = &identity.command;
     /* These decide which toolkit clang finds by itself, and which of the tools that it lacks. */
     Strs programs = str_split(
@@ -59,9 +52,9 @@ static Identity identify(const Request *request) {
     /* ptxas -g records its output's name. */
     if (args->makes == MAKES_DEVICE_CODE)
         digest_add_str(key, path_base(args->output));
-    if (notes->cuid == CUID_FROM_SEED)
+    if (compile->cuid == CUID_FROM_SEED)
         args_identify_code(arena, args, &identity);
-    if (notes->cuid == CUID_FROM_CLANG) {
+    if (compile->cuid == CUID_FROM_CLANG) {
         digest_add_strs(key, response_files_expand(arena, request->argv));
         digest_add_str(key, identity.source);
     }
@@ -80,8 +73,7 @@ static Questions ask_about_compiler(Request *request, ClangCompile *compile) {
 }
 
 /* For a declined command it only shows which tools run. */
-static Command dry_run_command(const Notes *notes) {
-    const ClangCompile *compile = &notes->compile;
+static Command dry_run_command(const ClangCompile *compile) {
     const Request *request = compile->request;
     Arena *arena = request->arena;
     Command command = {.one_stream = true};
@@ -97,7 +89,7 @@ static Command dry_run_command(const Notes *notes) {
     /* One stored result serves a terminal and a log, since the launcher can take colours out. */
     if (!request->from_description)
         VEC_PUSH(arena, argv, "-fdiagnostics-color=always");
-    if (notes->cuid == CUID_FROM_SEED)
+    if (compile->cuid == CUID_FROM_SEED)
         VEC_PUSH(arena, argv, str_format(arena, "-cuid=%08x", request->seed));
     strs_append(arena, argv, compile->args.flags);
     const char *rest[] = {"-o", request->temp_output, "-###"};
@@ -115,6 +107,10 @@ static Command cuid_command(const Request *request) {
     return command;
 }
 
+static bool asks_for_cuid(const ClangCompile *compile) {
+    return compile->cuid == CUID_FROM_CLANG && compile->compiler->version >= CHECKS_EPOCH_SINCE;
+}
+
 static Questions ask(Request *request) {
     Notes *notes = request->notes;
     ClangCompile *compile = &notes->compile;
@@ -127,8 +123,8 @@ static Questions ask(Request *request) {
     }
     Questions questions = {.label = "dry run"};
     if (request->answers.len == notes->first_answer) {
-        VEC_PUSH(request->arena, &questions.commands, dry_run_command(notes));
-        if (notes->cuid == CUID_FROM_CLANG && compile->compiler->version >= CHECKS_EPOCH_SINCE)
+        VEC_PUSH(request->arena, &questions.commands, dry_run_command(compile));
+        if (asks_for_cuid(compile))
             VEC_PUSH(request->arena, &questions.commands, cuid_command(request));
         return questions;
     }
@@ -138,23 +134,22 @@ static Questions ask(Request *request) {
     /* An older clang exits with 0 even so. */
     if (answers[0].status || bytes_contain(compile->jobs.warnings, "error: "))
         compile->jobs.declined = "clang refuses the command";
-    if (request->answers.len > notes->first_answer + 1)
-        compile->cuid = clang_jobs_cuid(request->arena, answers[1].out);
+    if (compile->cuid == CUID_FROM_CLANG)
+        clang_jobs_take_cuid(request->arena, &compile->jobs,
+                             asks_for_cuid(compile) ? answers[1].out : bytes_of(""));
+    else if (compile->jobs.is_relocatable && !compile->args.relocatable)
+        compile->jobs.declined = "-fgpu-rdc does not come from the command line";
     return questions;
 }
 
 /* The plan: in stages, or as given. */
 
-static const char *why_declined(const Notes *notes) {
-    const ClangCompile *compile = &notes->compile;
+static const char *why_declined(const ClangCompile *compile) {
     const Request *request = compile->request;
     if (request->invocation.declined)
         return request->invocation.declined;
     if (compile->jobs.declined)
         return compile->jobs.declined;
-    if ((notes->cuid == CUID_FROM_CLANG && !compile->cuid) ||
-        (compile->jobs.is_relocatable && !compile->args.relocatable))
-        return "clang does not say which CUID it would use";
     return compiler_why_declined(request, compile->compiler, true);
 }
 
@@ -185,7 +180,7 @@ static void trace_as_given(const Plan *plan, Trace *trace, Inputs none) {
 static Plan plan(Request *request) {
     const Notes *notes = request->notes;
     Arena *arena = request->arena;
-    const char *declined = why_declined(notes);
+    const char *declined = why_declined(&notes->compile);
     if (!declined)
         return clang_stages_plan(&notes->compile);
     Plan plan = args_plan_whole(request, declined, (Strs){0}, "clang", 2000 * MEGABYTE);

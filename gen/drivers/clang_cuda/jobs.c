@@ -206,7 +206,7 @@ ClangJobs clang_jobs_parse(Arena *arena, Bytes printed, const char *folder, cons
     return *jobs;
 }
 
-const char *clang_jobs_cuid(Arena *arena, Bytes printed) {
+static const char *first_cuid(Arena *arena, Bytes printed) {
     Strs argv = {0};
     for (Bytes line; !argv.len && bytes_next_line(&printed, &line);)
         if (str_starts(line.data, " \"") &&
@@ -216,4 +216,13 @@ const char *clang_jobs_cuid(Arena *arena, Bytes printed) {
         if (str_starts(*word, "-cuid="))
             return *word;
     return NULL;
+}
+
+void clang_jobs_take_cuid(Arena *arena, ClangJobs *jobs, Bytes printed) {
+    const char *cuid = first_cuid(arena, printed);
+    if (!cuid && !jobs->declined)
+        jobs->declined = "clang does not say which CUID it would use";
+    VEC_EACH (job, jobs->list)
+        VEC_EACH (word, job->argv)
+            *word = cuid && str_starts(*word, "-cuid=") ? cuid : *word;
 }

@@ -34,8 +34,8 @@ typedef struct {
 
 /* `printed` is what `clang -### -o OUTPUT` printed, with `folder` as its TMPDIR. */
 ClangJobs clang_jobs_parse(Arena *arena, Bytes printed, const char *folder, const char *output);
-/* The word "-cuid=..." of the first job in such a text, or NULL. */
-const char *clang_jobs_cuid(Arena *arena, Bytes printed);
+/* Gives the jobs the CUID of the first job in another such text. Declines them if it has none. */
+void clang_jobs_take_cuid(Arena *arena, ClangJobs *jobs, Bytes printed);
 
 static inline bool clang_job_is_pass(const ClangJob *job) {
     return job->tool <= CLANG_HOST;

@@ -8,6 +8,7 @@
 #include "plan/ladder.h"
 
 #define ARCH_LIST "-D__CUDA_ARCH_LIST__="
+#define NAME_FOLDER "-fdebug-compilation-dir=* -fcoverage-compilation-dir=*"
 
 /* The guesses are on the high side. A device compile's input is its preprocessed text, and a host
  * compile's the images. Raise a key version to disown its entries when some may be wrong. */
@@ -44,14 +45,10 @@ static Strs options_of(const ClangCompile *compile, const ClangJob *job) {
     Strs options = {0};
     for (size_t i = 1; i < job->argv.len; i++) {
         const char *word = job->argv.items[i];
-        if (clang_job_is_pass(job) && str_eq(word, job->output))
-            word = "";
-        else if (str_starts(word, "-cuid="))
-            word = !compile->jobs.is_relocatable ? "" : compile->cuid ? compile->cuid : word;
-        else if (!keeps_folder &&
-                 str_among(word, "-fdebug-compilation-dir=* -fcoverage-compilation-dir=*"))
-            word = "";
-        VEC_PUSH(arena, &options, str_replace(arena, word, folder, "\1"));
+        bool is_idle = (clang_job_is_pass(job) && str_eq(word, job->output)) ||
+                       (!compile->jobs.is_relocatable && str_starts(word, "-cuid=")) ||
+                       (!keeps_folder && str_among(word, NAME_FOLDER));
+        VEC_PUSH(arena, &options, is_idle ? "" : str_replace(arena, word, folder, "\1"));
     }
     return options;
 }
@@ -146,10 +143,7 @@ static const char *file_of(const ClangCompile *compile, const ClangJob *job, con
 static Command command_of(const ClangCompile *compile, const ClangJob *job) {
     Arena *arena = compile->request->arena;
     Command command = {0};
-    VEC_EACH (word, job->argv)
-        VEC_PUSH(arena, &command.argv,
-                 compile->cuid && str_starts(*word, "-cuid=") ? compile->cuid : *word);
-    command.argv.items[0] = job->programs.items[0];
+    strs_append(arena, &command.argv, job->argv);
     strs_append(arena, &command.env, compile->request->env);
     return command;
 }
@@ -221,7 +215,7 @@ Plan clang_stages_plan(const ClangCompile *compile) {
     plan.warnings = compile->jobs.warnings;
     plan.failure_status = 1;
     plan.holds_mtimes = compile->jobs.line_info;
-    plan.holds_seed = compile->jobs.is_relocatable && !compile->cuid;
+    plan.holds_seed = compile->cuid == CUID_FROM_SEED;
     /* No key says how such a message would number the macros of another command line. */
     plan.stub_in_text = "<command";
     plan.trace = trace_passes;

@@ -6,6 +6,13 @@
 #include "drivers/clang_cuda/jobs.h"
 #include "drivers/host/compiler.h"
 
+/* The CUID keeps the static names of one relocatable object from those of another. */
+typedef enum {
+    CUID_AS_PLANNED, /* the user has chosen one, or the code is not relocatable */
+    CUID_FROM_SEED,  /* so that checkouts agree */
+    CUID_FROM_CLANG  /* a hash of the source's path and of every argument */
+} CuidSource;
+
 /* All that is known of one command when it is planned. */
 typedef struct {
     const Request *request;
@@ -13,7 +20,7 @@ typedef struct {
     HostFlags flags;
     const Compiler *compiler;
     ClangJobs jobs;
-    const char *cuid; /* the word to put in place of the jobs' -cuid=, or NULL */
+    CuidSource cuid;
 } ClangCompile;
 
 Plan clang_stages_plan(const ClangCompile *compile);
