@@ -78,7 +78,8 @@ static bool find_tests(Arena *arena, Suites suites, Strs patterns, const TestOpt
         return false;
     if (!count_tests(suites))
         return error_set(err, STATUS_USAGE, "no program lists a test when it is given %s",
-                         shell_join(arena, how->arguments));
+                         how->arguments.len ? shell_join(arena, how->arguments)
+                                            : "this GTEST_FILTER or shard");
     VEC_EACH (suite, suites)
         if (!choice_narrow(arena, patterns, &suite->results, err))
             return false;

@@ -1,5 +1,6 @@
 #include "test/discover.h"
 
+#include "os/process.h"
 #include "test/framework.h"
 #include "test/queue.h"
 
@@ -47,8 +48,11 @@ static void on_answer(void *context, const Outcome *end) {
     if (end->out.len < MAX_LIST_BYTES)
         buf_add(&output, end->out.data, end->out.len);
     buf_add(&output, end->err.data, end->err.len);
-    question->result->output = buf_bytes(&output);
-    question->result->reason = str_format(question->arena, "cannot list its tests: %s", problem);
+    TestResult *whole = question->result;
+    const char *skip = queue_skip(question->arena, whole->test, end);
+    whole->output = buf_bytes(&output);
+    whole->verdict = skip ? TEST_SKIPPED : TEST_FAILED;
+    whole->reason = str_format(question->arena, "cannot list its tests: %s", skip ? skip : problem);
 }
 
 /* Which tests there are may depend on the GPUs, so the program sees those that a test would. Most
@@ -62,13 +66,21 @@ static void ask(Question *question) {
                             .done = on_answer, .context = question});
 }
 
-/* A program that lists nothing was most likely linked without its tests, unless the user's
- * arguments have filtered them out. */
+static bool is_filtered(const Test *test, const TestOptions *options) {
+    return options->arguments.len || (test->framework == FRAMEWORK_GTEST &&
+                                      (env_get("GTEST_FILTER") || env_get("GTEST_TOTAL_SHARDS")));
+}
+
+/* A program that lists nothing was most likely linked without its tests, unless the user has
+ * filtered them out. */
 static void add_results(Arena *arena, const Question *question, const TestOptions *options,
                         TestResults *results) {
     TestResult *whole = question->result;
-    if (question->queue && !whole->reason && !question->names.len && !options->arguments.len)
+    if (question->queue && !whole->reason && !question->names.len &&
+        !is_filtered(whole->test, options)) {
+        whole->verdict = TEST_FAILED;
         whole->reason = "its program lists no test";
+    }
     if (!question->queue || whole->reason) {
         VEC_PUSH(arena, results, *whole);
         return;

@@ -5,7 +5,7 @@
 #include "test/suite.h"
 
 /* Puts a program's tests in the place of its result. If they cannot be listed, that result stays,
- * with its `reason`. Dies by a signal that interrupts it. */
+ * with its `verdict` and `reason`. Dies by a signal that interrupts it. */
 bool discover_tests(Arena *arena, Suites suites, const TestOptions *options, Error *err);
 
 #endif

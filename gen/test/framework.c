@@ -129,12 +129,17 @@ bool framework_read_listing(Arena *arena, Listing listing, Bytes out, Strs *name
     return ok;
 }
 
-/* The last filter counts. It has no escapes, so '?' stands in for each special character. */
+/* The last filter counts. It has no escapes, so '?' stands in for each special character.
+ * Brief output would hide that the program exited in the middle of the test. */
 static Strs gtest_command(Arena *arena, Strs argv, const char *name) {
     char *pattern = str_copy(arena, name);
     for (char *special = pattern; (special = strpbrk(special, "*:-"));)
         *special = '?';
-    Strs command = with_words(arena, argv, "--gtest_color=no");
+    Strs command = {0};
+    VEC_EACH (word, argv)
+        if (!str_starts(*word, "--gtest_brief"))
+            VEC_PUSH(arena, &command, *word);
+    VEC_PUSH(arena, &command, "--gtest_color=no");
     VEC_PUSH(arena, &command, str_format(arena, "--gtest_filter=%s", pattern));
     return command;
 }
@@ -162,12 +167,18 @@ static bool is_catch2_choice(const char *previous, const char *word) {
 }
 
 /* A test must match all the specs of a command, except that a comma starts an alternative. So a
- * spec with a comma, which the listing has obeyed, would run more than the one test. */
+ * spec with a comma, which the listing has obeyed, would run more than the one test. The listing
+ * has also obeyed the options for shards, with which one test would be sharded again. */
 static Strs catch2_command(Arena *arena, Strs argv, const char *name) {
     Strs command = {0};
-    for (size_t i = 0; i < argv.len; i++)
-        if (!i || !is_catch2_choice(argv.items[i - 1], argv.items[i]))
-            VEC_PUSH(arena, &command, argv.items[i]);
+    for (size_t i = 0; i < argv.len; i++) {
+        const char *word = argv.items[i];
+        if (str_among(word, "--shard-count --shard-index"))
+            i++;
+        else if (!str_among(word, "--shard-count=* --shard-index=*") &&
+                 (!i || !is_catch2_choice(argv.items[i - 1], word)))
+            VEC_PUSH(arena, &command, word);
+    }
     VEC_PUSH(arena, &command, catch2_spec(arena, name));
     return command;
 }
@@ -176,10 +187,11 @@ Strs framework_test_command(Arena *arena, Framework framework, Strs argv, const 
     return (framework == FRAMEWORK_GTEST ? gtest_command : catch2_command)(arena, argv, name);
 }
 
-/* The list is already that of the user's shard, and one test must not be sharded again. */
+/* The list is already that of the user's shard, and one test must not be sharded again. For
+ * GTEST_BRIEF, see gtest_command. */
 Strs framework_test_variables(Framework framework) {
-    static const char *unsharded[] = {"GTEST_TOTAL_SHARDS=1", "GTEST_SHARD_INDEX=0"};
-    return (Strs){unsharded, framework == FRAMEWORK_GTEST ? COUNT(unsharded) : 0, 0};
+    static const char *gtest[] = {"GTEST_TOTAL_SHARDS=1", "GTEST_SHARD_INDEX=0", "GTEST_BRIEF=0"};
+    return (Strs){gtest, framework == FRAMEWORK_GTEST ? COUNT(gtest) : 0, 0};
 }
 
 /* The line after `heading`, where the test gave a message. */

@@ -166,3 +166,9 @@ const char *queue_fault(Arena *arena, const Test *test, const Outcome *end) {
         return str_format(arena, "died of signal %d (%s)", end->signal, strsignal(end->signal));
     return end->status ? str_format(arena, "exit status %d", end->status) : NULL;
 }
+
+const char *queue_skip(Arena *arena, const Test *test, const Outcome *end) {
+    bool skips = test->skip_code && end->status == test->skip_code && !end->signal &&
+                 !end->timed_out && !end->lacked_resources;
+    return skips ? str_format(arena, "exit status %d, its skip_code", end->status) : NULL;
+}

@@ -29,5 +29,7 @@ void queue_add(Queue *queue, TestProcess process);
 void queue_run(Queue *queue);
 /* "exit status 3" and the like, or NULL for a process that ended well. */
 const char *queue_fault(Arena *arena, const Test *test, const Outcome *end);
+/* The reason for a skip if the process ended with the test's skip_code, or NULL. */
+const char *queue_skip(Arena *arena, const Test *test, const Outcome *end);
 
 #endif

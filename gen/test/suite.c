@@ -80,17 +80,14 @@ static bool matches(const char *pattern, Bytes output) {
 static Verdict judge(Arena *arena, const TestResult *result, const Outcome *end,
                      const char **reason) {
     const Test *test = result->test;
-    const char *fault = queue_fault(arena, test, end);
-    if (test->skip_code && end->status == test->skip_code && !end->signal && !end->timed_out &&
-        !end->lacked_resources) {
-        *reason = str_format(arena, "%s, its skip_code", fault);
+    if ((*reason = queue_skip(arena, test, end)))
         return TEST_SKIPPED;
-    }
     Verdict told = result->own_name
                        ? framework_judge(arena, test->framework, result->own_name, end, reason)
                        : TEST_PASSED;
     if (told != TEST_PASSED)
         return told;
+    const char *fault = queue_fault(arena, test, end);
     if (!fault && *test->expect && !matches(test->expect, end->out))
         fault = str_format(arena, "its output does not match '%s'", test->expect);
     *reason = fault;
@@ -124,7 +121,7 @@ static void enqueue_or_conclude(Trial *trial) {
     else if (lack || (lack = queue_lack(tester->queue, requirements)))
         conclude(trial, TEST_SKIPPED, lack);
     else if (result->reason)
-        conclude(trial, TEST_FAILED, result->reason);
+        conclude(trial, result->verdict, result->reason);
     else
         queue_add(tester->queue,
                   (TestProcess){requirements, suite_command(tester->arena, result, tester->options),

@@ -68,6 +68,7 @@ SKIP unit/Sum.Skips: not today'
     assert_equal "$("$CUBUILD" test --list '^Sum.P' | xargs)" 'unit/Sum.Passes unit/Sum.PassesToo'
     run -0 "$CUBUILD" test -- '--gtest_filter=*Later:*Too:*Skips' --gtest_also_run_disabled_tests --gtest_brief=1
     assert_contains "$output" '2 passed, 1 skipped'
+    run -1 env GTEST_BRIEF=1 "$CUBUILD" test Leaves -- --gtest_brief=1
     run -0 env NONE=1 "$CUBUILD" test Fails
     assert_equal "$(verdicts)" 'SKIP unit/Sum.Fails: no device'
     run -0 env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 "$CUBUILD" test Passes
@@ -105,7 +106,7 @@ EOF
     assert_equal "$(verdicts)" $'FAIL unit/fails: exit status 1\nPASS unit/hidden'
 }
 
-@test "a program that gives no list fails as one test, unless it lacks its GPU" {
+@test "a program that gives no list fails as one test, unless it lacks its GPU or skips itself" {
     fake_gtest fake
     : >names
     describe <<'EOF'
@@ -114,6 +115,7 @@ test { name = "hangs", run = { "sh", "-c", "sleep 600" }, discover = "catch2", t
 test { name = "other", run = "true", discover = "catch2" }
 test { name = "empty", run = "./fake", discover = "gtest" }
 test { name = "gpu", run = "false", discover = "gtest", min_arch = "sm_80" }
+test { name = "skips", run = { "sh", "-c", "exit 77" }, discover = "gtest", skip_code = 77 }
 test { name = "plain", run = "true" }
 EOF
     export CUDA_VISIBLE_DEVICES=
@@ -124,10 +126,13 @@ FAIL empty: its program lists no test
 FAIL hangs: cannot list its tests: ran past its limit of 0.1 s
 FAIL other: cannot list its tests: it does not answer as a Catch2 program does
 PASS plain
-SKIP gpu: needs a GPU'
+SKIP gpu: needs a GPU
+SKIP skips: cannot list its tests: exit status 77, its skip_code'
     run -1 "$CUBUILD" test --list crashes
     assert_contains "$output" 'cubuild: error: crashes: cannot list its tests'
     run -0 "$CUBUILD" test plain
+    run -2 env GTEST_TOTAL_SHARDS=9 "$CUBUILD" test empty
+    assert_contains "$output" 'no program lists a test when it is given this GTEST_FILTER or shard'
     echo one >names
     run -0 "$CUBUILD" test empty/S.o
     run -0 "$CUBUILD" test S.one

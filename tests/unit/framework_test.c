@@ -31,6 +31,11 @@ TEST(only_a_filter_with_alternatives_is_left_out_of_the_command) {
                 "taskset|-c|0,1|/a,b/t|--sizes|1,2|[x]|-s|\" v\\[0\\]**\"");
 }
 
+TEST(one_catch2_test_is_not_sharded_again) {
+    Strs argv = str_split(arena, "t --shard-count 2 --shard-index=1 -s", " ");
+    assert_list(framework_test_command(arena, FRAMEWORK_CATCH2, argv, "a"), "t|-s|\" a\"");
+}
+
 static const char *why;
 
 static Verdict judge(int status, const char *out) {
@@ -53,6 +58,7 @@ int main(void) {
         ENTRY(a_list_is_found_among_other_output_and_must_be_complete),
         ENTRY(googletest_without_xml_is_read_by_its_plain_list),
         ENTRY(only_a_filter_with_alternatives_is_left_out_of_the_command),
+        ENTRY(one_catch2_test_is_not_sharded_again),
         ENTRY(a_skip_is_told_from_four_failed_assertions)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
