@@ -52,6 +52,10 @@ SHARE='s[threadIdx.x] = p[1]; __syncthreads(); p[2] = s[N];'
     write_kernels "if (N == 2) { $SHARE }"
     like_nvcc -c k.cu -gencode=arch=compute_90,code=sm_90
     assert_started "ptxas=1 split=0"
+    local by_address='asm volatile("ld.shared.f32 %0, [%1];" : "=f"(p[3]) : "r"((int)p[4]));'
+    write_kernels "extern __shared__ float d[]; if (N == 2) p[2] = d[N]; else $by_address"
+    like_nvcc -c k.cu -gencode=arch=compute_90,code=sm_90
+    assert_started "ptxas=1 split=0"
     write_kernels 'if (N == 2) printf("two");'
     like_nvcc -c k.cu "${ONE[@]}"
     assert_started "ptxas=1 split=0"

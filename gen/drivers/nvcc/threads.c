@@ -1,6 +1,7 @@
 #include "drivers/nvcc/threads.h"
 
 #include "base/map.h"
+#include "deps/token.h"
 #include "drivers/nvcc/tool_note.h"
 #include "fatbin/container.h"
 #include "os/clock.h"
@@ -39,24 +40,55 @@ Threads threads_asked(Strs argv) {
     return threads;
 }
 
-/* ptxas gives each kernel to one thread. This returns 0 for a file whose cubin would fail
- * keeps_symbol_order, as far as its text can tell. ptxas begins with the last kernel. */
+static bool is_directive(Bytes line) {
+    return line.data[strspn(line.data, " \t")] == '.';
+}
+
+/* The variable in a line such as `.extern .shared .align 16 .b8 tile[];`. */
+static const char *declared_name(Arena *arena, Bytes line) {
+    Bytes name = bytes_of("");
+    for (Token token; token_next(&line, &token) && !token_is(token, ";");)
+        name = token.kind == TOKEN_NAME ? token.text : name;
+    return bytes_copy(arena, name).data;
+}
+
+static bool uses_any(Arena *arena, Bytes code, const Map *variables) {
+    for (Bytes line; bytes_next_line(&code, &line);) {
+        if (is_directive(line))
+            continue;
+        for (Token token; token_next(&line, &token);)
+            if (token.kind == TOKEN_NAME && map_find(variables, bytes_copy(arena, token.text).data))
+                return true;
+    }
+    return false;
+}
+
+/* ptxas gives each kernel to one thread. This returns 0 for a file in which threads would
+ * change the order of the symbols, as far as its text can tell (see keeps_symbol_order). ptxas
+ * begins with the last kernel, and only the text shows for certain whether that names a shared
+ * variable. */
 static int count_kernels(const Requirements *requirements, bool reserves_shared) {
     const char *path = requirements->inputs.items[0];
     if (file_info(path).size < LARGE_PTX && requirements->nanoseconds < SLOW_PTX)
         return 0;
     Arena *arena = arena_new();
-    Bytes ptx = {0};
-    int kernels = 0, last_sharing = 0;
+    Bytes ptx = {0}, last_kernel = {0};
+    Map shared = {0};
+    int kernels = 0;
     bool ok = file_read(arena, path, &ptx, NULL) && !bytes_contain(ptx, ".func");
     for (Bytes line; ok && bytes_next_line(&ptx, &line);) {
-        bool is_directive = line.data[strspn(line.data, " \t")] == '.';
-        kernels += is_directive && bytes_contain(line, ".entry ");
-        if (last_sharing != kernels && !is_directive && bytes_contain(line, ".shared"))
-            last_sharing = kernels;
+        if (!is_directive(line))
+            continue;
+        if (bytes_contain(line, ".entry ")) {
+            kernels++;
+            last_kernel = ptx;
+        } else if (bytes_contain(line, ".shared ")) {
+            map_add(arena, &shared, declared_name(arena, line));
+        }
     }
+    ok = ok && (!reserves_shared || !shared.len || uses_any(arena, last_kernel, &shared));
     arena_free(arena);
-    return ok && (!reserves_shared || !last_sharing || last_sharing == kernels) ? kernels : 0;
+    return ok ? kernels : 0;
 }
 
 static int useful_before_sm_90(const Requirements *requirements) {
@@ -77,7 +109,7 @@ static Strs kernels_of(Arena *arena, const Elf *elf) {
 }
 
 /* Where a file has dynamic shared memory, all its kernels have a section for that. Those that use
- * it also have one for relocations. */
+ * it also have one for relocations, as have some others. */
 static bool uses_shared_memory(Arena *arena, const Elf *elf, const char *kernel) {
     const Section *shared = container_section(elf, str_format(arena, ".nv.shared.%s", kernel));
     return shared && shared->header.sh_size &&
