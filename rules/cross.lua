@@ -56,7 +56,7 @@ end
 ---@param self Cross?
 ---@return string[]
 function cross.sysroots(self)
-  local sysroot = self and self.sysroot
+  local sysroot = self and self.sysroot and path.normal(self.sysroot)
   return sysroot and sysroot ~= "/" and list.unique { sysroot, native.real_path(sysroot) } or {}
 end
 

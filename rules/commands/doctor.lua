@@ -110,8 +110,9 @@ local function run_probe(context)
     list.push(flags, "-L" .. folder)
   end
   local cross = context:cross()
-  local before = not cross and {} or cross.emulator
+  local before = {} ---@type string[]?
   if cross then
+    before = cross.emulator
     toolkit.runtime(context, { "libcudart_static.a" })
     local forwards = cross.sysroot and context.cuda.name == "nvcc"
     list.push(flags, forwards and escape.forward("-Xcompiler", "--sysroot=" .. cross.sysroot) or nil)

@@ -23,7 +23,7 @@ tap.case("a path loses the sysroot under either of its names, and only a whole o
     ["/board2/lib"] = false,
     ["$ORIGIN/board"] = false,
   } do
-    tap.equal(cross.on_target({ sysroot = "/board" }, file) or false, expected)
+    tap.equal(cross.on_target({ sysroot = "/board/" }, file) or false, expected)
   end
   tap.equal(cross.on_target(nil, "/board/lib"), nil)
 end)
