@@ -1,14 +1,18 @@
 -- `cubuild init`: a description for the sources in a folder.
 local description = require "lua.description"
 local fail = require "lua.fail"
+local from_cmake = require "rules.import.from_cmake"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local pyproject = require "rules.python.pyproject"
 local python_survey = require "rules.python.survey"
 local survey = require "rules.survey"
+local syntax = require "rules.import.syntax"
 
 local command = {}
+
+local field, quoted = syntax.field, syntax.quoted
 
 local FIRST_SOURCE = [[
 #include <cstdio>
@@ -32,30 +36,15 @@ local ARCH_NOTE = [[
   -- arch = { "sm_80", "sm_90+ptx" },
 ]]
 
+local CMAKE_NOTE = [[
+That is a guess from the sources. To take the targets and flags of CMakeLists.txt instead, remove
+cubuild.lua and run `cubuild init --from-cmake BUILD`, where BUILD is a folder that CMake has configured.
+]]
+
 local NO_MODULE_NOTE = [[
 No source here defines a Python module. When one does, declare it with python_module in cubuild.lua,
 and set build-backend = "cubuild.backend" in pyproject.toml to make wheels.
 ]]
-
----@param text string
----@return string
-local function quoted(text)
-  return ("%q"):format(text)
-end
-
----One `key = value,` line, or nothing for an empty list.
----@param key string
----@param items string[] as Lua
----@return string
-local function field(key, items)
-  local joined = table.concat(items, ", ")
-  if #items <= 1 then
-    return items[1] and ("  %s = %s,\n"):format(key, joined) or ""
-  elseif #joined > 80 then
-    return ("  %s = {\n    %s,\n  },\n"):format(key, table.concat(items, ",\n    "))
-  end
-  return ("  %s = { %s },\n"):format(key, joined)
-end
 
 ---Globs for `files`: one for each top folder and extension, so that new files are picked up.
 ---@param files string[]
@@ -94,8 +83,7 @@ end
 ---@param wanted string
 ---@return string line
 local function name_field(taken, wanted)
-  local stem = wanted:gsub("[^%w_.+-]", "_"):gsub("^[.+-]", "_")
-  return field("name", { quoted(list.claim_name(taken, stem)) })
+  return field("name", { quoted(list.claim_name(taken, syntax.name(wanted))) })
 end
 
 ---@param found Survey
@@ -175,6 +163,8 @@ function command.run(request)
     fail.at(nil, "init takes no arguments; name another folder with -C")
   elseif native.kind(file) then
     fail.at(nil, "%s exists already", file)
+  elseif request.from_cmake then
+    return from_cmake.run(request, file)
   end
   local is_python, name = python_survey.applies(request.root), description.new(request).project.name
   local found, written = survey.read(request.root, is_python and python_survey.is_foreign or nil), description.FILE
@@ -188,7 +178,8 @@ function command.run(request)
     found.mains, written = { "main.cu" }, written .. " and main.cu"
   end
   native.write(file, command.describe(found, name))
-  return ("Wrote %s. Run cubuild to build.\n%s"):format(written, is_python and NO_MODULE_NOTE or "")
+  local cmake_note = native.kind(request.root .. "/CMakeLists.txt") and CMAKE_NOTE or ""
+  return ("Wrote %s. Run cubuild to build.\n%s%s"):format(written, is_python and NO_MODULE_NOTE or "", cmake_note)
 end
 
 return command

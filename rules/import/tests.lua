@@ -1,0 +1,125 @@
+-- Turns CTest's tests into those of a description.
+local list = require "lua.list"
+local native = require "native"
+local path = require "lua.path"
+local settings = require "rules.import.settings"
+
+local tests = {}
+
+---@class ImportedTest
+---@field name string
+---@field run (string|ImportedTarget)[]
+---@field items Item[]
+
+local DISCOVERS = { gtest_discover_tests = "gtest", catch_discover_tests = "catch2" }
+local KEYWORDS = list.set { "CONFIGURATIONS", "WORKING_DIRECTORY", "COMMAND_EXPAND_LISTS" }
+
+---Properties that change neither how a test runs nor its result.
+local IGNORED = list.set { "LABELS", "COST", "PROCESSORS", "DEF_SOURCE_LINE", "SKIP_REGULAR_EXPRESSION" }
+
+---CTest shows no command for a program that is not built yet, so this reads that of add_test.
+---@param call TracedCall
+---@return string name, string[] command
+local function declared(call)
+  local is_new, command = call.args[1] == "NAME", {}
+  local is_command = not is_new
+  for at = 2, #call.args do
+    local word = call.args[at]
+    if is_new and (word == "COMMAND" and not command[1] or KEYWORDS[word]) then
+      is_command = word == "COMMAND"
+    elseif is_command then
+      list.push(command, word)
+    end
+  end
+  return call.args[is_new and 2 or 1], command
+end
+
+---@param project ImportedProject
+---@param command string[]
+---@param folder string where it runs
+---@return (string|ImportedTarget)[]? run, string? problem
+local function run_of(project, command, folder)
+  local run = {}
+  for at, word in ipairs(command) do
+    local name = word:match("^%$<TARGET_FILE:([^<>]*)>$") or at == 1 and word
+    local target = project.by_name[project.build.trace.aliases[name] or name]
+      or (at == 1 or path.is_absolute(word)) and project.by_file[path.resolve(folder, word)]
+    if not target and word:find("$<", 1, true) then
+      return nil, "a generator expression in their command"
+    elseif not target and word:find(project.build.folder, 1, true) and project:is_built(project.build.folder) then
+      return nil, "CMake's build folder in their command"
+    end
+    run[at] = target or word
+  end
+  return run[1] and run, "no command that CTest can show"
+end
+
+---@param project ImportedProject
+---@param name string
+---@param value any
+---@return Item[]? items nil if a description cannot say it
+local function items_of(project, name, value)
+  if name == "WORKING_DIRECTORY" then
+    value = path.normal(value)
+    return { value ~= project.build.source and not project:is_built(value) and settings.item("cwd", value) or nil }
+  elseif name == "TIMEOUT" then
+    return { value > 0 and settings.item("timeout", math.tointeger(value) or value) or nil }
+  elseif name == "SKIP_RETURN_CODE" then
+    return { settings.item("skip_code", math.tointeger(value)) }
+  elseif name == "ENVIRONMENT" then
+    return { settings.item("env", table.unpack(value)) }
+  elseif name == "PASS_REGULAR_EXPRESSION" then
+    local pattern = table.concat(value, "|")
+    return not (pattern:find("%c") or native.regex_problem(pattern)) and { settings.item("expect", pattern) } or nil
+  end
+  return (IGNORED[name] or value == false) and {} or nil
+end
+
+---@param project ImportedProject
+---@param listed table
+---@param command string[]
+---@return ImportedTest?
+local function test_of(project, listed, command)
+  local items, lacking, folder = {}, {}, project.build.folder
+  for _, property in ipairs(listed.properties or {}) do
+    local own = items_of(project, property.name, property.value)
+    list.extend(items, own)
+    lacking[#lacking + 1] = not own and property.name or nil
+    folder = property.name == "WORKING_DIRECTORY" and property.value or folder
+  end
+  local run, problem = run_of(project, command, folder)
+  if run and not lacking[1] then
+    return { name = listed.name, run = run, items = items }
+  end
+  project:note("Tests with " .. (run and table.concat(lacking, " and ") or problem), listed.name)
+  return nil
+end
+
+---@param project ImportedProject
+---@return ImportedTest[]
+function tests.read(project)
+  local found, commands, discovered, taken = {}, {}, {}, {}
+  for _, call in ipairs(project.build.trace.calls) do
+    local target = DISCOVERS[call.cmd] and project.by_name[call.args[1]]
+    if call.cmd == "add_test" then
+      local name, command = declared(call)
+      commands[name] = list.push(commands[name] or {}, command)
+    elseif target and not discovered[target] then
+      discovered[target] = true
+      local discover = settings.item("discover", DISCOVERS[call.cmd])
+      list.push(found, { name = target.name, run = { target }, items = { discover } })
+    end
+  end
+  for _, listed in ipairs(project.build.tests) do
+    local written = table.remove(commands[listed.name] or {}, 1)
+    local command = listed.command or written or {}
+    local is_discovered = discovered[project.by_file[command[1]]] or listed.name:find("_NOT_BUILT")
+    found[#found + 1] = (written or not is_discovered) and test_of(project, listed, command) or nil
+  end
+  for _, test in ipairs(found) do
+    test.name = list.claim_name(taken, test.name)
+  end
+  return found
+end
+
+return tests
