@@ -44,7 +44,7 @@ fields.settings = {
   field("includes", "paths", "Folders to search for headers."),
   field("system_includes", "paths", "Folders to search for headers, whose warnings are not shown."),
   field("defines", "defines", 'Macros: a list of "NAME=VALUE", or a table of names and values.'),
-  field("cuda_flags", "strings", "Arguments for nvcc's compiles, in nvcc's own syntax."),
+  field("cuda_flags", "strings", "Arguments for CUDA compiles, in nvcc's syntax. clang also takes its own."),
   field("host_flags", "strings", "Arguments for every host compile, also inside nvcc."),
   field("c_flags", "strings", "Arguments for compiling C sources."),
   field("cxx_flags", "strings", "Arguments for compiling C++ sources."),

@@ -47,14 +47,15 @@ static void check_witness(Witness *witness) {
 }
 
 static bool went_to_group(Witness *witness, int signal) {
-    for (int64_t start = clock_now(); clock_now() < start + WITNESS_DELAY; poll(NULL, 0, 2)) {
+    for (int64_t start = clock_now();; poll(NULL, 0, 2)) {
         check_witness(witness);
         if (witness->signal == signal && witness->died_at > start - WITNESS_DELAY) {
             witness->signal = 0;
             return true;
         }
+        if (clock_now() > start + WITNESS_DELAY)
+            return false;
     }
-    return false;
 }
 
 static void attend(Child *child, const sigset_t *held) {

@@ -45,8 +45,7 @@ def _walk(root: Path, path: Path) -> Iterator[Path]:
 
 def _ask_git(folder: Path, *options: str) -> set[Path]:
     command = ["git", "-C", str(folder), "ls-files", "-z", *options]
-    in_english = {**os.environ, "LC_ALL": "C"}
-    listing = subprocess.run(command, capture_output=True, check=True, env=in_english).stdout
+    listing = subprocess.run(command, capture_output=True, check=True).stdout
     return {Path(os.fsdecode(name)) for name in listing.split(b"\0") if name}
 
 
@@ -74,6 +73,11 @@ def _in_git(root: Path, folder: Path) -> Iterator[Path]:
             yield from (file for file in files if name in tracked or not _is_hidden(file))
 
 
+def _is_checkout(folder: Path) -> bool:
+    """An empty .git folder is no repository."""
+    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
+
+
 def _listed(root: Path, must_ignore: bool) -> set[Path]:
     # An sdist may have been unpacked in some other project's checkout.
     is_sdist = (root / "PKG-INFO").exists() and not (root / ".git").exists()
@@ -83,10 +87,8 @@ def _listed(root: Path, must_ignore: bool) -> set[Path]:
             if Path("pyproject.toml") in files:
                 return files
     except (OSError, subprocess.CalledProcessError) as error:
-        reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or str(error)
-        # Where git has looked above the project and found no repository, a .git there is none.
-        above = () if "not a git repository (or any" in reason else root.parents
-        if any((folder / ".git").exists() for folder in (root, *above)):
+        if (root / ".git").exists() or any(map(_is_checkout, root.parents)):
+            reason = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
             if must_ignore:
                 problem = "an sdist would hold ignored files, since git cannot list the others"
                 raise BuildError(f"{problem}: {reason}") from None
