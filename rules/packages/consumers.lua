@@ -21,6 +21,7 @@ function(cubuild_add_consumers)
   get_property(found GLOBAL PROPERTY PACKAGES_FOUND)
   get_property(not_found GLOBAL PROPERTY PACKAGES_NOT_FOUND)
   cubuild_say(package ${found} ${not_found})
+  cubuild_say(cuda_folder ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
   set(used)
   foreach(name IN LISTS CUBUILD_TARGETS)
     if(TARGET ${name})
@@ -230,6 +231,9 @@ function consumers.usage(context, run)
       end
     end
   end
+  -- CMake adds the folders in which the CUDA compiler would look. They can hold another C library than the linker's.
+  local own_folders = select_by(layer.lib_dirs, list.map(facts.cuda_folder, path.normal), false)
+  usage.uses_cuda, layer.lib_dirs = usage.uses_cuda or #own_folders < #layer.lib_dirs, own_folders
   add_compiling(context, layer, languages)
   return usage
 end

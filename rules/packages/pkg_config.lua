@@ -1,9 +1,11 @@
 -- Asks pkg-config about the packages of the system that programs are built for.
+local host = require "rules.host"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local programs = require "rules.programs"
 local quote = require "rules.quote"
+local triple = require "rules.triple"
 
 local pkg_config = {}
 
@@ -11,7 +13,7 @@ local pkg_config = {}
 ---@return string? program, boolean? knows_target it was made for the target, or is the user's choice
 local function find(context)
   local cross, named = context:cross(), native.getenv("PKG_CONFIG")
-  local special = named or cross and cross.triple and cross.triple .. "-pkg-config"
+  local special = named or cross and cross.triple and triple.plain(cross.triple) .. "-pkg-config"
   local found = special and programs.find(special, context.root)
   return found or not named and programs.find("pkg-config", context.root) or nil, found ~= nil
 end
@@ -26,14 +28,10 @@ function pkg_config.target_environment(context)
   end
   local program, knows_target = find(context)
   if not libdir and (cross.sysroot or not knows_target) then
-    local inner = { cross.triple and "/usr/lib/" .. cross.triple }
-    if cross.sysroot then
-      list.push(inner, "/usr/lib/" .. (cross.processor or "x86_64") .. "-linux-gnu")
-      list.push(inner, "/usr/local/lib", "/usr/local/share", "/usr/lib64", "/usr/lib")
-    else
-      list.push(inner, "/usr/" .. cross.triple .. "/lib")
-    end
-    libdir = table.concat(list.map(list.unique(list.push(inner, "/usr/share")), function(folder)
+    local name = triple.plain(cross.triple or host.triple(context:host().cxx))
+    local inner = cross.sysroot and { "/usr/local/lib", "/usr/local/share", "/usr/lib64", "/usr/lib" }
+      or { "/usr/" .. name .. "/lib" }
+    libdir = table.concat(list.map(list.join({ "/usr/lib/" .. name }, inner, { "/usr/share" }), function(folder)
       return (cross.sysroot or "") .. folder .. "/pkgconfig"
     end), ":")
   end

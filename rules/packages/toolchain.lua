@@ -6,15 +6,17 @@ local path = require "lua.path"
 local quote = require "rules.quote"
 local settings = require "lua.settings"
 local toolkit = require "rules.toolkit"
+local triple = require "rules.triple"
 
 local toolchain = {}
 
 ---@alias CMakeVariables table<string, string|boolean|nil>
 
+---The first space keeps -D from taking the quotes off a value that starts and ends with one.
 ---@param words string[]
 ---@return string
 local function line_of(words)
-  return table.concat(list.map(words, quote.shell), " ")
+  return " " .. table.concat(list.map(words, quote.shell), " ")
 end
 
 ---The build type that is most like the profile. It chooses among the configurations of a package.
@@ -47,7 +49,7 @@ local function add_target_system(variables, cross, prefixes)
     end
   else
     -- The target's libraries are then in /usr/TRIPLE and /usr/lib/TRIPLE, and share /usr/include with this machine's.
-    variables.CMAKE_SYSTEM_PREFIX_PATH = "/usr/" .. cross.triple
+    variables.CMAKE_SYSTEM_PREFIX_PATH = "/usr/" .. triple.plain(cross.triple)
     variables.CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH = false
     variables.CMAKE_IGNORE_PREFIX_PATH = "/usr/local;/opt"
     variables.CMAKE_IGNORE_PATH = "/usr/lib;/usr/lib64;/lib;/lib64"
@@ -89,7 +91,10 @@ end
 local function add_toolkit(context, variables, kit)
   local command = list.join(context.cuda.command(context))
   variables.CMAKE_CUDA_COMPILER = table.remove(command, 1)
-  if context.cuda.name ~= "clang" then
+  if context.cuda.name == "clang" then
+    -- CMake 3 would try clang only with architectures that CUDA 13 has dropped.
+    variables.CMAKE_CUDA_COMPILER_ID_TEST_FLAGS_FIRST = "--cuda-gpu-arch=sm_" .. kit.default[1].name
+  else
     variables.CMAKE_CUDA_HOST_COMPILER = kit.host.path
     command = list.join(kit.flags, cuda_flags(context, settings.merge { { host_flags = kit.host.flags } }))
   end
@@ -112,7 +117,10 @@ function toolchain.variables(context, prefixes, kit)
   variables.CMAKE_PREFIX_PATH = table.concat(prefixes, ";")
   for language, compiler in pairs { C = context:cc(), CXX = context:host().cxx } do
     variables["CMAKE_" .. language .. "_COMPILER"] = compiler.path
-    variables["CMAKE_" .. language .. "_FLAGS"] = line_of(compiler.flags)
+    variables["CMAKE_" .. language .. "_FLAGS"] = line_of(list.filter(compiler.flags, function(flag)
+      -- CMAKE_SYSROOT gives it, and with quotes that last through CMake's trial compiles.
+      return flag ~= "--sysroot=" .. (context.request.sysroot or "")
+    end))
   end
   -- CMake 4 would refuse the many projects that ask for an older version than this.
   variables.CMAKE_POLICY_VERSION_MINIMUM = "3.5"
@@ -138,7 +146,7 @@ function toolchain.add_architectures(context, variables, images)
   if has_no_name then
     -- Not every CMake has a name for sm_90a, and none has one for machine code from older PTX.
     variables.CMAKE_CUDA_ARCHITECTURES = false
-    variables.CMAKE_CUDA_FLAGS = variables.CMAKE_CUDA_FLAGS .. " " .. line_of(context.cuda.arch_flags(images))
+    variables.CMAKE_CUDA_FLAGS = variables.CMAKE_CUDA_FLAGS .. line_of(context.cuda.arch_flags(images))
   else
     variables.CMAKE_CUDA_ARCHITECTURES = table.concat(list.map(images, function(image)
       return image.name .. (image.kind == "sass" and "-real" or "-virtual")
