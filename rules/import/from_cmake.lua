@@ -17,6 +17,9 @@ local from_cmake = {}
 
 local WIDTH = 110
 
+---The kinds of install rule that install(TARGETS) and install(EXPORT) make, which `install` stands for.
+local TARGET_INSTALLS = list.set { "target", "export", "cxxModuleBmi" }
+
 local CALL_NOTES = {
   add_custom_command = "Custom commands (use `generate`)",
   configure_file = "Configured files (use `config_header`)",
@@ -49,7 +52,7 @@ local function note_installs(project)
   for _, directory in ipairs(project.build.directories) do
     for _, rule in ipairs(directory.installers or {}) do
       local folder = rule.destination or ""
-      if rule.type ~= "target" and rule.type ~= "export" and not is_for_package(folder) then
+      if not (TARGET_INSTALLS[rule.type] or is_for_package(folder)) then
         local _, place = project:origin(directory, rule.backtrace)
         local headers = folder:find("^include") and " for headers (cubuild installs those in public includes)"
         project:note("Install rules" .. (headers or ""), place)
