@@ -13,6 +13,7 @@ setup() {
 #define __device__ __attribute__((device))
 struct dim3 { unsigned x, y, z; };
 extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
+extern "C" int cudaLaunchKernel_ptsz(const void *, dim3, dim3, void **, unsigned long, void *);
 extern "C" int cudaSetupArgument(const void *, unsigned long, unsigned long);
 extern "C" int cudaLaunch(const void *);
 END
@@ -103,6 +104,7 @@ ran() {
 }
 
 @test "line information, errors and unknown options are clang's" {
+    like miss -Xclang -fgpu-default-stream=per-thread
     like miss -g
     sed -i '1i // A comment.' a.cu
     like miss -g

@@ -226,7 +226,9 @@ static void judge_for_passes(Arena *arena, const char *name, const char *flag, A
 static size_t take_for_cuda(Arena *arena, const char *word, const char *next, Args *args,
                             HostFlags *flags) {
     bool is_for_passes = str_among(word, FOR_PASSES);
-    if (next && (is_for_passes || str_among(word, FOR_CUDA_TOOLS))) {
+    /* For CUDA, only clang's front end takes this option. */
+    bool sets_stream = next && str_eq(word, "-Xclang") && str_starts(next, "-fgpu-default-stream=");
+    if (next && (is_for_passes || sets_stream || str_among(word, FOR_CUDA_TOOLS))) {
         if (is_for_passes)
             judge_for_passes(arena, word, next, args, flags);
         strs_append(arena, &args->flags, (Strs){(const char *[]){word, next}, 2, 0});
