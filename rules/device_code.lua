@@ -45,6 +45,13 @@ local ASSEMBLY = [[
 .popsection
 ]]
 
+---The header that declares the embedded file.
+---@param symbol string
+---@return string
+function device_code.header(symbol)
+  return (HEADER:gsub("@SYMBOL@", symbol))
+end
+
 ---The C source that holds `file` under the name `symbol`.
 ---@param symbol string
 ---@param file string
@@ -109,7 +116,7 @@ end
 local function add_embedding(context, target)
   local folder, file = context.work_dir .. "/embed/" .. target.name, target.products[1].path
   local source, object = folder .. "/" .. target.embed .. ".c", target.object_dir .. "/" .. target.embed .. ".embed.o"
-  native.write(folder .. "/" .. target.embed .. ".h", (HEADER:gsub("@SYMBOL@", target.embed)))
+  native.write(folder .. "/" .. target.embed .. ".h", device_code.header(target.embed))
   native.write(source, device_code.embedding(target.embed, file))
   local cc = context:cc()
   actions.add(context, {
@@ -208,7 +215,7 @@ end
 ---@param target Resolved
 ---@param unit Unit
 ---@return boolean
-local function asks_for_rdc(target, unit)
+function device_code.asks_for_rdc(target, unit)
   return unit.rdc
     and list.find(unit.settings.layers, function(layer)
         return (layer.rdc or layer.lto) and not list.has(target.ambient, layer)
@@ -227,7 +234,8 @@ function device_code.target(context, target)
     end
     all_rdc = all_rdc and unit.rdc
   end
-  if count == 1 and not (asks_for_rdc(target, target.units[1]) or target.deps[1] or target.private_deps[1]) then
+  local has_deps = target.deps[1] or target.private_deps[1]
+  if count == 1 and not (has_deps or device_code.asks_for_rdc(target, target.units[1])) then
     target.units[1].rdc, all_rdc = false, false
   end
   local can_link = format == "fatbin" or format == "cubin"
