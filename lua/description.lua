@@ -41,6 +41,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field options table<string, string>
 ---@field typed_options table<string, string> those of `options` that were typed this time
 ---@field words string[] the command's own arguments
+---@field jobs integer from -j, or 0
 ---@field json boolean
 ---@field format string?
 ---@field shard string?
@@ -79,6 +80,9 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field arch fun(scope: Scope): string[]
 ---@field file_of fun(target: Declared): string?
 ---@field check_project fun(project: Project)
+---@field profile (fun(): string)? in place of the request's
+---@field version (fun(written: Version): any)? what `version` returns
+---@field check_read (fun(name: string))? may refuse a file or folder that the description looks at
 
 ---@param request Request
 ---@return Description
@@ -92,7 +96,7 @@ end
 ---The innermost line of a description that is running.
 ---@param self Description
 ---@return Where
-local function here(self)
+function description.here(self)
   local level = 2
   while not self.texts[debug.getinfo(level, "S").source] do
     level = level + 1
@@ -198,8 +202,10 @@ end
 ---The calls of fields.functions.
 ---@param self Description
 ---@param api table<string, any>
+---@param services Services
 ---@return table<string, fun(value: any, where: Where): any>
-local function simple_calls(self, api)
+local function simple_calls(self, api, services)
+  local check_read = services.check_read or function(_) end
   local function subdir(dir, where)
     local scope, real = self.scope, native.real_path(dir)
     while scope do
@@ -214,22 +220,29 @@ local function simple_calls(self, api)
     local found = {}
     for _, pattern in ipairs(patterns) do
       local is_glob = type(pattern) == "table"
+      check_read(is_glob and pattern.folder or pattern)
       list.extend(found, is_glob and files.glob(pattern, where) or nil)
       found[#found + 1] = not is_glob and files.probe(pattern) and pattern or nil
     end
     return found
   end
   local function exists(name)
+    check_read(name)
     return files.probe(name) ~= nil
   end
+  local function read_file(name, where)
+    check_read(name)
+    return files.text(name, where)
+  end
   local function parse_version(text, where)
-    return version.parse(text) or fail.at(where, "'%s' is no version; write one such as \"12.8\"", text)
+    local parsed = version.parse(text) or fail.at(where, "'%s' is no version; write one such as \"12.8\"", text)
+    return services.version and services.version(parsed) or parsed
   end
   return {
     subdir = subdir,
     glob = glob,
     exists = exists,
-    read_file = files.text,
+    read_file = read_file,
     path = path.normal,
     version = parse_version,
   }
@@ -241,7 +254,7 @@ end
 local function config_object(self, services)
   local function noting(read)
     return function()
-      local scope, where = self.scope, here(self)
+      local scope, where = self.scope, description.here(self)
       while scope do
         scope.config_read, scope = scope.config_read or where, scope.parent
       end
@@ -253,7 +266,7 @@ local function config_object(self, services)
       return services.arch(self.scope)
     end),
     profile = noting(function()
-      return self.request.profile or profiles.DEFAULT
+      return services.profile and services.profile() or self.request.profile or profiles.DEFAULT
     end),
   })
 end
@@ -269,12 +282,12 @@ function description.run(self, services)
   end
   for name, call in pairs(table_calls(self, services)) do
     api[name] = native.keep_caller(function(raw)
-      return call(check.shape(name, raw, here(self)))
+      return call(check.shape(name, raw, description.here(self)))
     end)
   end
-  for name, call in pairs(simple_calls(self, api)) do
+  for name, call in pairs(simple_calls(self, api, services)) do
     api[name] = native.keep_caller(function(raw)
-      local where, known = here(self), fields.functions[name]
+      local where, known = description.here(self), fields.functions[name]
       local field = { name = name, type = known.type, doc = known.doc }
       return call(types.all[known.type].read(raw, { field = field, where = where, shape = check.shape }), where)
     end)

@@ -115,13 +115,13 @@ local function is_built(self, groups)
 end
 
 ---@param name string
----@param images Image[]
+---@param images Image[]|{ numbers: string } a portable CMakeLists.txt has a variable for the numbers
 ---@return string[]
 local function provided(name, images)
   local numbers = list.unique(list.map(images, function(image)
     return image.number * 10
   end))
-  return { name .. "=1", name .. "_ARCHS=" .. table.concat(numbers, ",") }
+  return { name .. "=1", name .. "_ARCHS=" .. (images.numbers or table.concat(numbers, ",")) }
 end
 
 ---Whether the globs of a built group take fallbacks too: it says when its files are built, and is

@@ -80,16 +80,25 @@ local function rank(item)
   return item.special and RANKS[item.special.suffix] * 1000 + item.special.number or 0
 end
 
+---The items of a `supports`, the most specific first.
+---@param text string
+---@param where Where?
+---@return Support[]
+function supports.ranked(text, where)
+  local items = parse(text, where)
+  table.sort(items, function(a, b)
+    return rank(a) > rank(b) or rank(a) == rank(b) and a.first < b.first
+  end)
+  return items
+end
+
 ---The images to build. Of several items that fit an image, the most specific counts.
 ---@param asked Image[]
 ---@param text string
 ---@param where Where?
 ---@return Image[]
 function supports.intersect(asked, text, where)
-  local items = parse(text, where)
-  table.sort(items, function(a, b)
-    return rank(a) > rank(b)
-  end)
+  local items = supports.ranked(text, where)
   return arch.sorted(list.map(asked, function(image)
     for _, item in ipairs(items) do
       local fitted = fit(image, item)

@@ -2,6 +2,7 @@
 #include "build/clean.h"
 #include "cli/cli.h"
 #include "cli/configure.h"
+#include "cli/folder.h"
 #include "emit/emit.h"
 #include "os/file.h"
 #include "os/lock.h"
@@ -20,6 +21,16 @@ static bool generate(Arena *arena, const Options *options, const char *format, E
            (str_eq(format, "ninja") ? emit_ninja : emit_make)(&emit, err);
 }
 
+/* The file is for any machine, so it takes no remembered setting, and leaves no state behind. */
+static bool generate_portable(Arena *arena, Options options, Error *err) {
+    Emit emit = {arena, graph_new(arena, options.root, options.build_dir), .standalone = true};
+    Bytes project;
+    options.fresh = true;
+    return folder_check_description(arena, &options, err) &&
+           configure_text(arena, &options, "rules.cmake.portable.project", &project, err) &&
+           emit_cmake(&emit, project, err);
+}
+
 int cli_gen(Arena *arena, const Options *options) {
     Error err;
     const char *format = strs_join(arena, options->words, " ");
@@ -28,6 +39,8 @@ int cli_gen(Arena *arena, const Options *options) {
                   *format ? str_format(arena, ", not '%s'", format) : "");
         return error_report(&err);
     }
+    if (str_eq(format, "cmake") && options->standalone && str_eq(options->build_dir, options->root))
+        return generate_portable(arena, *options, &err) ? STATUS_OK : error_report(&err);
     int lock = cli_lock_build_folder(arena, options, &err);
     if (lock == LOCK_FAILED)
         return error_report(&err);

@@ -28,13 +28,21 @@ static const char *quote_all(Arena *arena, Strs words, const char *separator) {
     return text.data;
 }
 
+/* CMake writes the folder "/" as an empty name, which is never up to date. It sorts first. */
+static Strs inputs_for_cmake(const Emit *emit) {
+    Strs inputs = regenerate_inputs(emit);
+    size_t skipped = inputs.len && str_eq(inputs.items[0], "/");
+    return (Strs){inputs.items + skipped, inputs.len - skipped, 0};
+}
+
 bool emit_cmake(const Emit *emit, Bytes project, Error *err) {
-    Buf text = emit_begin(emit, "cmake");
+    bool is_portable = emit->standalone && str_eq(emit->graph->build_dir, emit->graph->root);
+    Buf text = emit_begin(emit, is_portable ? "cmake -B ." : "cmake");
     buf_puts(&text, "cmake_minimum_required(VERSION 3.25)\n\n");
     if (!emit->standalone)
         buf_printf(&text, REGENERATION,
                    quote_all(emit->arena, regenerate_command(emit, "cmake"), " "),
-                   quote_all(emit->arena, regenerate_inputs(emit), "\n  "));
+                   quote_all(emit->arena, inputs_for_cmake(emit), "\n  "));
     buf_add(&text, project.data, project.len);
     return emit_write(emit, "CMakeLists.txt", &text, err);
 }

@@ -23,25 +23,16 @@ local STANDARDS = list.set { "c99", "c11", "c17", "c++11", "c++14", "c++17" }
 ---@param lto boolean?
 ---@return string[] flags
 function compiling.architectures(context, properties, images, lto)
-  local items = {}
-  for _, image in ipairs(images) do
-    if lto or image.from ~= image.name or image.suffix == "f" then
-      properties.CUDA_ARCHITECTURES = "OFF"
-      return context.cuda.arch_flags(images, lto)
-    elseif image.kind == "ptx" and items[#items] == image.name .. "-real" then
-      items[#items] = image.name
-    else
-      list.push(items, image.name .. (image.kind == "sass" and "-real" or "-virtual"))
-    end
-  end
-  properties.CUDA_ARCHITECTURES = table.concat(items, ";")
-  return {}
+  local items = not lto and usage.architectures(images)
+  local is_named = items and not table.concat(items):find("f")
+  properties.CUDA_ARCHITECTURES = is_named and table.concat(items --[[@as string[] ]], ";") or "OFF"
+  return is_named and {} or context.cuda.arch_flags(images, lto)
 end
 
 ---@param properties table<string, string?>
 ---@param unit Unit
 ---@return string? standard when it is left to a flag
-local function set_standard(properties, unit)
+function compiling.set_standard(properties, unit)
   local standard = unit.settings[unit.language == "c" and "c_std" or "std"]
   if not (standard and STANDARDS[standard]) then
     return standard
@@ -57,7 +48,7 @@ end
 ---@param properties table<string, string?>
 ---@return string[]
 local function flags_of(context, target, unit, properties)
-  local settings, standard = unit.settings, set_standard(properties, unit)
+  local settings, standard = unit.settings, compiling.set_standard(properties, unit)
   if unit.language ~= "cuda" then
     local compiler = unit.language == "c" and context:cc() or context:host().cxx
     local flags = unit.language == "c" and settings.c_flags or settings.cxx_flags

@@ -20,23 +20,32 @@ end
 ---@class CustomStep
 ---@field outputs string[]
 ---@field command string[]
+---@field next_command string[]?
 ---@field reads string[]
 ---@field folder string
 ---@field depfile string?
 
----@param project CMakeProject
+---@param text CMakeText
 ---@param step CustomStep
-local function add_command(project, step)
+function custom.write_command(text, step)
   local folders = list.unique(list.map(step.outputs, path.folder))
   local groups = {
     list.join({ "OUTPUT" }, step.outputs),
     list.join({ "COMMAND", Text.variable("CMAKE_COMMAND"), "-E", "make_directory" }, folders),
-    list.join({ "COMMAND" }, spell(project, step.command)),
-    list.join({ "DEPENDS" }, spell(project, step.reads)),
-    { "WORKING_DIRECTORY", step.folder, "VERBATIM", "COMMAND_EXPAND_LISTS" },
+    list.join({ "COMMAND" }, step.command),
   }
+  groups[#groups + 1] = step.next_command and list.join({ "COMMAND" }, step.next_command)
+  list.push(groups, list.join({ "DEPENDS" }, step.reads))
+  list.push(groups, { "WORKING_DIRECTORY", step.folder, "VERBATIM", "COMMAND_EXPAND_LISTS" })
   groups[#groups + 1] = step.depfile and { "DEPFILE", step.depfile }
-  project.text:call("add_custom_command", {}, groups)
+  text:call("add_custom_command", {}, groups)
+end
+
+---@param project CMakeProject
+---@param step CustomStep
+local function add_command(project, step)
+  step.command, step.reads = spell(project, step.command), spell(project, step.reads)
+  custom.write_command(project.text, step)
 end
 
 ---Words that add_custom_command would take for its own, or leave for the shell.
@@ -55,15 +64,21 @@ function custom.generator_name(project, generator)
   return project.context.description.project.name .. ".generate." .. generator.name
 end
 
----@param project CMakeProject
----@param generator Generator
-function custom.generator(project, generator)
-  local word = list.find(generator.command, function(each)
+---@param name string the generator's
+---@param command string[]
+function custom.check_command(name, command)
+  local word = list.find(command, function(each)
     return SPECIAL[each] or each == ""
   end)
   if word then
-    Text.refuse(word, "the command of " .. generator.name)
+    Text.refuse(word, "the command of " .. name)
   end
+end
+
+---@param project CMakeProject
+---@param generator Generator
+function custom.generator(project, generator)
+  custom.check_command(generator.name, generator.command)
   local name = custom.generator_name(project, generator)
   project.text:line("")
   local outputs = list.map(generator.generated, Text.check)

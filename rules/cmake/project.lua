@@ -3,6 +3,7 @@ local Text = require "rules.cmake.text"
 local configure = require "rules.configure"
 local custom = require "rules.cmake.custom"
 local fail = require "lua.fail"
+local headers = require "rules.cmake.headers"
 local install = require "rules.install.plan"
 local list = require "lua.list"
 local path = require "lua.path"
@@ -11,37 +12,6 @@ local sources = require "rules.sources"
 local targets = require "rules.cmake.targets"
 local tests = require "rules.cmake.tests"
 local usage = require "rules.cmake.usage"
-
----The names that CMake keeps for itself.
-local RESERVED = list.set {
-  "help", "install", "preinstall", "package", "package_source", "test", "edit_cache", "rebuild_cache",
-  "ALL_BUILD", "INSTALL", "ZERO_CHECK",
-}
-
----Installs the headers below `folder`, which may hold build folders and prefixes too. A prefix is
----known by the folder of the project's package, which only `cubuild install` fills.
-local INSTALL_HEADERS = [=====[
-install(CODE [[
-  set(package "lib/cmake/%s")
-  file(MAKE_DIRECTORY "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${package}")
-  set(pending "${folder}")
-  while(pending)
-    list(POP_FRONT pending here)
-    file(RELATIVE_PATH inner "${folder}" "${here}")
-    string(REGEX REPLACE "([[*?])" "[\\1]" pattern "${here}")
-    file(GLOB entries "${pattern}/[!.]*")
-    foreach(entry ${entries})
-      if(NOT IS_DIRECTORY "${entry}")
-        if(entry MATCHES "%s")
-          file(INSTALL "${entry}" DESTINATION "${CMAKE_INSTALL_PREFIX}/include/${inner}")
-        endif()
-      elseif(NOT (IS_SYMLINK "${entry}" OR EXISTS "${entry}/.cubuild" OR EXISTS "${entry}/CMakeCache.txt"
-                  OR (entry STREQUAL "${here}/include" AND EXISTS "${here}/${package}")))
-        list(APPEND pending "${entry}")
-      endif()
-    endforeach()
-  endwhile()
-]])]=====]
 
 ---@class CMakeProject
 ---@field context Context
@@ -57,7 +27,7 @@ Project.__index = Project
 ---@param target Resolved
 ---@return string
 function Project:name_of(target)
-  return RESERVED[target.name] and self.context.description.project.name .. "_" .. target.name or target.name
+  return targets.name_of(self.context.description.project, target)
 end
 
 ---Makes the CMake target `name` wait for those that make `files`.
@@ -203,25 +173,17 @@ function Project:write_install()
       self.text:call("install", { name and "TARGETS" or "FILES", name or product.path, "DESTINATION", folder })
     end
   end
-  local patterns = list.map(list.keys(sources.HEADERS), function(extension)
-    return (extension:gsub("%+", "[+]"))
-  end)
-  local only_headers = { "FILES_MATCHING", "REGEX", ("[.](%s)$"):format(table.concat(patterns, "|")) }
   for _, folder in ipairs(chosen.header_folders) do
-    if install.is_all_headers(folder) or path.under(self.context.work_dir, folder) then
-      self.text:call("install", { "DIRECTORY", folder .. "/", "DESTINATION", "include" }, {
-        not install.is_all_headers(folder) and only_headers or nil,
-      })
-    else
-      self.text:call("install", { "CODE", ("set(folder [=[%s]=])"):format(Text.check(folder)) })
-      self.text:line(INSTALL_HEADERS:format(self.context.description.project.name, only_headers[3]))
-    end
+    headers.install(self.text, self.context, folder, folder)
   end
 end
 
 ---@param request Request
 ---@return string
 function Project.run(request)
+  if request.target or request.sysroot then
+    fail.at(nil, "gen cmake writes no cross build; use gen ninja, gen make, or --standalone -B . and a toolchain file")
+  end
   local context = configure.plan(request)
   for _, target in ipairs(context.targets) do
     if target.import_name then

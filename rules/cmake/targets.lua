@@ -12,6 +12,19 @@ local usage = require "rules.cmake.usage"
 
 local targets = {}
 
+---The names that CMake keeps for itself.
+local RESERVED = list.set {
+  "help", "install", "preinstall", "package", "package_source", "test", "edit_cache", "rebuild_cache",
+  "ALL_BUILD", "INSTALL", "ZERO_CHECK",
+}
+
+---@param project Project
+---@param target Declared
+---@return string
+function targets.name_of(project, target)
+  return RESERVED[target.name] and project.name .. "_" .. target.name or target.name
+end
+
 ---One CMake target, while it is put together.
 ---@class Draft
 ---@field name string
@@ -158,14 +171,13 @@ local function libraries_of(project, draft, line, is_open)
 end
 
 ---Whether all that a library passes on is among `settings` anyway.
----@param project CMakeProject
----@param name string
+---@param passed_on Settings
 ---@param settings Settings
 ---@return boolean
-local function agrees(project, name, settings)
+function targets.agrees(passed_on, settings)
   for _, key in ipairs(FOR_COMPILING) do
     local present = list.set(settings[key])
-    for _, value in ipairs(project.passed_on[name][key]) do
+    for _, value in ipairs(passed_on[key]) do
       if not present[value] then
         return false
       end
@@ -216,7 +228,7 @@ local function set_linking(project, target, product, draft)
   local line, properties = assert(product.link_line), draft.properties
   list.extend(draft.sources, foreign_objects(project, draft, line.inputs))
   draft.own.libraries = libraries_of(project, draft, line, function(name)
-    return agrees(project, name, target.settings)
+    return targets.agrees(project.passed_on[name], target.settings)
   end)
   local options, rpath = usage.link_options(line)
   draft.own.lib_dirs, draft.own.link_options = list.map(line.lib_dirs, Text.check), options
@@ -236,8 +248,8 @@ local function set_linking(project, target, product, draft)
 end
 
 ---@param product Product
----@param draft Draft
-local function set_file_name(product, draft)
+---@param draft { name: string, properties: table<string, string?> }
+function targets.set_file_name(product, draft)
   local file, properties = path.base(product.path), draft.properties
   local stem = file:match("^lib(.+)%.[as]o?$")
   if product.link then
@@ -245,7 +257,8 @@ local function set_file_name(product, draft)
     local version = file:sub(1, #stem + 7) == "lib" .. stem .. ".so." and file:sub(#stem + 8)
     properties.SOVERSION = version or Text.refuse(file, "a soname that is not libNAME.so.VERSION")
   elseif product.kind == "executable" then
-    stem = file
+    -- CMake's Ninja files make a target of each program's name, which must not be one of CMake's own.
+    stem = RESERVED[file] and "../bin/" .. file or file
   elseif not stem then
     stem, properties.PREFIX = file:match("^(.+)%.so$"), ""
   end
@@ -263,7 +276,7 @@ local function set_interface(project, target, product, draft)
   draft.given.libraries = list.join(
     foreign_objects(project, draft, given.line.inputs),
     libraries_of(project, draft, given.line, function(name)
-      return agrees(project, name, given.settings)
+      return targets.agrees(project.passed_on[name], given.settings)
     end)
   )
   draft.given.lib_dirs, draft.given.link_options = given.line.lib_dirs, usage.link_options(given.line)
@@ -279,7 +292,7 @@ local function set_product(project, target, product, draft)
   if product.link then
     project.products[product.link] = draft.name
   end
-  set_file_name(product, draft)
+  targets.set_file_name(product, draft)
   if product.link_line then
     set_linking(project, target, product, draft)
   else

@@ -23,6 +23,13 @@ function Text.variable(name)
   return "\1" .. name .. "\2"
 end
 
+---A whole argument that stands for the items of a list, of which there may be none.
+---@param name string
+---@return string
+function Text.items_of(name)
+  return "\3" .. name
+end
+
 ---@param name string an object library
 ---@return string
 function Text.objects_of(name)
@@ -85,8 +92,8 @@ end
 function Text:placed(value)
   for _, place in ipairs(self.places) do
     if value:find(place[1], 1, true) then
-      value = value:gsub("()" .. place[1]:gsub("%p", "%%%0") .. "%f[^%w_.+-]", function(at)
-        local is_inside = value:sub(1, at - 1):find("[/\2][%w_.+-]*$")
+      value = value:gsub("()" .. place[1]:gsub("%p", "%%%0") .. "()", function(at, after)
+        local is_inside = value:sub(1, at - 1):find("[/\2][%w_.+-]*$") or value:find("^[%w_.+\128-\255-]", after)
         return not is_inside and place[2] or nil
       end)
     end
@@ -96,12 +103,27 @@ end
 
 ---@param value string
 ---@return string
+function Text.quoted(value)
+  local escaped = value:gsub('[\\"]', "\\%0"):gsub("%$[%w_/.+-]*{", "\\%0"):gsub("\n", "\\n")
+  return '"' .. escaped:gsub("\1(.-)\2", "${%1}") .. '"'
+end
+
+---The lines that stop CMake under a condition.
+---@param condition string
+---@param message string
+---@return string ...
+function Text.stopping(condition, message)
+  return ("if(%s)"):format(condition), ("  message(FATAL_ERROR %s)"):format(Text.quoted(message)), "endif()"
+end
+
+---@param value string
+---@return string
 function Text:argument(value)
   value = self:placed(value)
   if value:find("^[%w_.+=:/-]+$") then
     return value
   end
-  return '"' .. value:gsub('[\\"]', "\\%0"):gsub("%$[%w_/.+-]*{", "\\%0"):gsub("\1(.-)\2", "${%1}") .. '"'
+  return value:find("^\3") and "${" .. value:sub(2) .. "}" or Text.quoted(value)
 end
 
 ---@param ... string
@@ -158,9 +180,8 @@ function Text:check_path(value, rule)
   end
   local odd = rule.not_with_make and written:match(rule.not_with_make)
   if odd then
-    self:line('if(CMAKE_GENERATOR MATCHES "Makefiles")')
     local message = ("CMake's Makefiles cannot take '%s' in %s; avoid it, or use -G Ninja"):format(odd, value)
-    self:line("  message(FATAL_ERROR " .. self:argument(message) .. ")", "endif()")
+    self:line(Text.stopping('CMAKE_GENERATOR MATCHES "Makefiles"', self:placed(message)))
   end
 end
 

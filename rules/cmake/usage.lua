@@ -49,6 +49,23 @@ function usage.name_runtime(text, kit)
   text:line("endif()")
 end
 
+---Images as the items of CUDA_ARCHITECTURES, which has none for machine code from older PTX.
+---@param images Image[]
+---@return string[]?
+function usage.architectures(images)
+  local items = {}
+  for _, image in ipairs(images) do
+    if image.from ~= image.name then
+      return nil
+    elseif image.kind == "ptx" and items[#items] == image.name .. "-real" then
+      items[#items] = image.name
+    else
+      list.push(items, image.name .. (image.kind == "sass" and "-real" or "-virtual"))
+    end
+  end
+  return items
+end
+
 ---CMake drops repeated options, so an option and its separate value become one. Of options that
 ---are repeated whole, the last is the one to keep.
 ---@param flags string[]
@@ -103,8 +120,8 @@ end
 
 ---CMake 3 damages a $ in a link option, so a run path that has one is taken out for its own property.
 ---@param line LinkLine
----@return string[] options, string[] rpath
-function usage.link_options(line)
+---@return string[] flags, string[] rpath
+function usage.link_flags(line)
   local flags, rpath = {}, {}
   for _, flag in ipairs(line.flags) do
     if flag:find("$", 1, true) then
@@ -113,7 +130,20 @@ function usage.link_options(line)
       list.push(flags, flag)
     end
   end
-  return { Text.under("HOST_LINK", usage.options(flags)) }, list.extend(rpath, line.rpath)
+  return flags, list.extend(rpath, line.rpath)
+end
+
+---@param line LinkLine
+---@return string[] options, string[] rpath
+function usage.link_options(line)
+  local flags, rpath = usage.link_flags(line)
+  return { Text.under("HOST_LINK", usage.options(flags)) }, rpath
+end
+
+---@param name string a library's file name
+---@return string?
+function usage.toolkit_target(name)
+  return TOOLKIT_TARGETS[name] and "CUDA::" .. TOOLKIT_TARGETS[name]
 end
 
 ---The libraries from outside the project. Those of the toolkit are left for CMake to find.
@@ -125,8 +155,7 @@ function usage.libraries(context, line)
   local folders, items = list.set(kit and list.join(kit.lib_dirs, kit.stub_dirs) or {}), {}
   for _, lib in ipairs(line.libs) do
     if lib.file == lib.argument and folders[path.folder(lib.file)] then
-      local name = path.base(lib.file)
-      list.push(items, TOOLKIT_TARGETS[name] and "CUDA::" .. TOOLKIT_TARGETS[name] or usage.toolkit_file(lib.file))
+      list.push(items, usage.toolkit_target(path.base(lib.file)) or usage.toolkit_file(lib.file))
     elseif not (RUNTIME_NEEDS[lib.argument] and line.cudart == "static") then
       list.push(items, Text.check(lib.argument))
     end

@@ -1,6 +1,7 @@
 -- The files that find_package(PROJECT) reads. They can be moved with the prefix, and need no CUDA
 -- language in the project that reads them.
 local Text = require "rules.cmake.text"
+local cross = require "rules.cross"
 local joint_link = require "rules.install.joint_link"
 local list = require "lua.list"
 local path = require "lua.path"
@@ -29,6 +30,11 @@ endif()
 
 local REFUSAL = "set(%s_FOUND FALSE)\nset(%s_NOT_FOUND_MESSAGE [=====[%s]=====])\n"
 
+cmake_package.FIND_THREADS = [[
+if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)
+  find_dependency(Threads)
+endif()]]
+
 local PREFIX = Text.variable("_cubuild_prefix")
 
 ---@param context Context
@@ -43,9 +49,7 @@ local function find_toolkit(context, text)
     ("   AND EXISTS %s)"):format(text:argument(kit.compiler)),
     ("  set(CUDAToolkit_ROOT %s)"):format(root),
     "endif()",
-    "if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)",
-    "  find_dependency(Threads)",
-    "endif()"
+    cmake_package.FIND_THREADS
   )
   usage.name_runtime(text, kit)
   text:line(usage.finding_toolkit(("find_dependency(CUDAToolkit %d.%d)"):format(kit.version.major, kit.version.minor)))
@@ -93,6 +97,15 @@ end
 ---@return string
 local function config_file(context, installation)
   local text, namespace = Text.new(), context.description.project.name .. "::"
+  if installation.problem then
+    error(installation.problem, 0)
+  end
+  for _, file in ipairs(installation.bundled) do
+    text:place(file, PREFIX .. "/" .. installation.destinations[file])
+  end
+  for _, sysroot in ipairs(cross.sysroots(context:cross())) do
+    text:place(sysroot, Text.variable("CMAKE_SYSROOT"))
+  end
   text:line("# Written by cubuild.")
   text:line("if(TARGET " .. namespace .. installation.exports[1].name .. ")", "  return()", "endif()", "")
   if list.find(installation.exports, function(export)

@@ -1,5 +1,6 @@
 -- A pkg-config file for each installed library, and one for the project. They can be moved with
 -- the prefix.
+local cross = require "rules.cross"
 local list = require "lua.list"
 local path = require "lua.path"
 local toolkit = require "rules.toolkit"
@@ -23,6 +24,16 @@ local function escape(word)
   return (word:gsub("[%s\\'\"#{}]", "\\%0"))
 end
 
+---A flag without the sysroot. pkg-config puts its user's sysroot into -I and -L, but into no other path.
+---@param context Context
+---@param flag string
+---@return string
+local function for_target(context, flag)
+  local option, name = flag:match("^(%-?[IL]?)(/.*)")
+  local on_target = name and cross.on_target(context:cross(), name)
+  return on_target and (option == "" and "${pc_sysrootdir}" or option) .. escape(on_target) or escape(flag)
+end
+
 ---@param context Context
 ---@param installation Installation
 ---@param export Export
@@ -31,7 +42,7 @@ local function compile_flags(context, installation, export)
   local settings, flags = export.settings, {}
   local kit = export.uses_cuda and toolkit.host_includes(context:toolkit()) or {}
   for _, folder in ipairs(list.join(settings.includes, settings.system_includes, kit)) do
-    list.push(flags, installation.is_header_folder[folder] and "-I${includedir}" or escape("-I" .. folder))
+    list.push(flags, installation.is_header_folder[folder] and "-I${includedir}" or for_target(context, "-I" .. folder))
   end
   for _, define in ipairs(settings.defines) do
     list.push(flags, escape("-D" .. define))
@@ -39,10 +50,11 @@ local function compile_flags(context, installation, export)
   return list.extend(list.unique(flags), list.map(settings.host_flags, escape))
 end
 
+---@param context Context
 ---@param installation Installation
 ---@param export Export
 ---@return string[]
-local function link_flags(installation, export)
+local function link_flags(context, installation, export)
   local line, flags = export.line, { "-L${libdir}" }
   for _, library in ipairs(list.join({ export }, export.libraries)) do
     local product = library.product
@@ -66,7 +78,10 @@ local function link_flags(installation, export)
   for _, folder in ipairs(line.rpath) do
     list.push(rest, "-Wl,-rpath," .. folder)
   end
-  return list.extend(flags, list.map(rest, escape))
+  return list.extend(flags, list.map(rest, function(flag)
+    local bundled = installation.destinations[flag]
+    return bundled and "${prefix}/" .. escape(bundled) or for_target(context, flag)
+  end))
 end
 
 ---@param context Context
@@ -78,12 +93,15 @@ function pkg_config.files(context, installation)
     local head = TEMPLATE:format(name, description, project.version or "0")
     texts[("lib/pkgconfig/%s.pc"):format(name)] = head .. table.concat({ ... }, "\n") .. "\n"
   end
+  if installation.problem then
+    return texts
+  end
   for _, export in ipairs(installation.exports) do
     add(
       export.name,
       ("The %s library of %s"):format(export.target.name, project.name),
       "Cflags: " .. table.concat(compile_flags(context, installation, export), " "),
-      "Libs: " .. table.concat(link_flags(installation, export), " ")
+      "Libs: " .. table.concat(link_flags(context, installation, export), " ")
     )
     names[#names + 1] = export.target.install and export.name == export.target.name and export.name or nil
   end

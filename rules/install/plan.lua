@@ -2,8 +2,10 @@
 local actions = require "rules.actions"
 local closure = require "rules.closure"
 local cmake_package = require "rules.install.cmake_package"
+local cross = require "rules.cross"
 local device_link = require "rules.device_link"
 local fail = require "lua.fail"
+local fetch = require "rules.fetch"
 local host = require "rules.host"
 local interface = require "rules.interface"
 local layout = require "rules.install.layout"
@@ -37,6 +39,8 @@ local FORMAT = "cubuild install list 1"
 ---@field header_folders string[] whose headers go to include/
 ---@field is_header_folder table<string, true>
 ---@field destinations table<string, string> for each product's file, its path under the prefix
+---@field bundled string[] the archives and objects of CMake projects that the libraries' users must link
+---@field problem string? why no package can describe the libraries
 ---@field device_links table<Product, DeviceLink> the one that each rdc archive is given
 
 ---In any other folder, only files with a header's extension are headers.
@@ -61,6 +65,26 @@ local function exports_of(context, target)
     end
   end
   return exports
+end
+
+---The files of a cmake_project are in the build folder, which an installed package must outlive.
+---@param context Context
+---@param installation Installation
+local function bundle_projects(context, installation)
+  local taken, project = {}, context.description.project.name
+  for _, export in ipairs(installation.exports) do
+    for _, lib in ipairs(export.line.libs) do
+      local inner = lib.file and path.under(context.build_dir .. "/.cubuild/projects", lib.file)
+      if inner and not lib.file:find("%.[ao]$") then
+        installation.problem = ("the users of '%s' would need the shared library %s of the cmake_project '%s'; build it as "
+          .. "a static one"):format(export.target.name, path.base(lib.file), inner:match("[^/]*"))
+      elseif inner and not installation.destinations[lib.file] then
+        local stem, extension = lib.file:match("([^/]*)(%.[ao])$")
+        installation.destinations[lib.file] = ("lib/%s/%s%s"):format(project, list.claim_name(taken, stem), extension)
+        list.push(installation.bundled, lib.file)
+      end
+    end
+  end
 end
 
 ---@param context Context
@@ -100,7 +124,8 @@ function install.choose(context)
       local is_ours = path.under(context.root, folder .. "/")
         or path.under(context.build_dir, folder)
         or path.under(sharing.root(context) or context.build_dir, folder)
-      folders[#folders + 1] = is_ours and folder or nil
+        or fetch.relative(context, folder)
+      folders[#folders + 1] = is_ours and not cross.on_target(context:cross(), folder) and folder or nil
     end
   end
   local targets = list.filter(context.targets, function(target)
@@ -113,14 +138,17 @@ function install.choose(context)
     end
   end
   folders = list.unique(folders)
-  return {
+  local installation = {
     targets = targets,
     exports = exports,
     header_folders = folders,
     is_header_folder = list.set(folders),
     destinations = destinations,
     device_links = {},
+    bundled = {},
   }
+  bundle_projects(context, installation)
+  return installation
 end
 
 ---nvlink skips the objects that a device link names in one section, and their functions could then
@@ -201,6 +229,12 @@ function install.plan(context)
     for _, node in ipairs(closure.visible(target)) do
       list.extend(built, closure.role(node) == "generate" and resolve.files(node) or nil)
     end
+  end
+  for _, file in ipairs(chosen.bundled) do
+    list.push(fields, "file", file, chosen.destinations[file])
+  end
+  if chosen.problem then
+    native.note("cubuild: warning: an installation will have no usable CMake package or pkg-config file: " .. chosen.problem)
   end
   for _, folder in ipairs(chosen.header_folders) do
     list.push(fields, install.is_all_headers(folder) and "folder" or "headers", folder, "include")

@@ -71,7 +71,7 @@ end
 
 ---@param standard string such as "gnu++2a"
 ---@return integer
-local function year_of(standard)
+function usage.year_of(standard)
   local drafts = { ["0x"] = 11, ["1y"] = 14, ["1z"] = 17, ["2a"] = 20, ["2b"] = 23, ["2c"] = 26, ["98"] = -2 }
   return drafts[standard:sub(-2)] or math.tointeger(tonumber(standard:sub(-2))) or 0
 end
@@ -167,7 +167,7 @@ function usage.prepare(context, target, inherited)
   if asker and (seen["python.torch"] or has_pythons_api(closure.visible(target))) then
     layer.defines = { limited_api(context, asker, seen) }
   end
-  layer.std = needed and (not given or year_of(given) < year_of(needed)) and needed or nil
+  layer.std = needed and (not given or usage.year_of(given) < usage.year_of(needed)) and needed or nil
   return layer
 end
 

@@ -133,3 +133,49 @@ END
     assert_equal "$(linked_images direct/bin/dynamic_parallelism)" sm_80
     assert_checks_itself build/bin/dynamic_parallelism
 }
+
+@test "CMake packages and projects reach the generated project, and an installed package outlives the build folder" {
+    need_program pkg-config
+    write dep/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.20)
+project(dep C)
+add_library(dep dep.c)
+END
+    write dep/dep.c <<<'int dep(void) { return 3; }'
+    write sdk/lib/cmake/Pack/PackConfig.cmake <<'END'
+add_library(Pack::Pack INTERFACE IMPORTED)
+target_compile_definitions(Pack::Pack INTERFACE PACK=4)
+target_compile_features(Pack::Pack INTERFACE cxx_std_20)
+END
+    write cubuild.lua <<'END'
+project { name = "p" }
+local options = { BUILD_SHARED_LIBS = option { name = "shared", default = false } }
+local dep = cmake_project { name = "dep", source = "dep", targets = "dep", options = options }
+local pack = find { name = "pack", cmake = "Pack", root = "sdk" }
+local lib = library { name = "p", sources = "p.c", deps = pack, private_deps = dep, install = true }
+executable { name = "app", sources = "user/main.cpp", deps = lib }
+END
+    write p.c <<<'int dep(void); int p(void) { return dep(); }'
+    write user/main.cpp <<<'extern "C" int p(); consteval int pack() { return PACK; } int main() { return p() + pack(); }'
+    write user/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.25)
+project(user CXX)
+find_package(p REQUIRED)
+add_executable(user main.cpp)
+target_link_libraries(user p::p)
+END
+    build_with cmake
+    run -7 build/bin/app
+    "$CUBUILD" install -B build/generated --prefix "$PWD/first"
+    mv first prefix
+    rm -r build
+    cmake -S user -B build -DCMAKE_PREFIX_PATH="$PWD/prefix"
+    cmake --build build
+    run -7 build/user
+    # shellcheck disable=SC2046
+    g++ -std=c++20 user/main.cpp $(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs p)
+    run -7 ./a.out
+    run -0 "$CUBUILD" install -B shared -D shared=on --prefix "$PWD/other"
+    assert_contains "$output" "would need the shared library libdep.so of the cmake_project 'dep'"
+    assert_contains "$(cat other/lib/cmake/p/pConfig.cmake)" "set(p_FOUND FALSE)"
+}
