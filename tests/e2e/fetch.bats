@@ -323,3 +323,19 @@ END
     "$CUBUILD"
     assert_equal "$(ls "$DIR")" dep.h
 }
+
+@test "fetched subdirs each have their own config header, and install their headers" {
+    for name in one two; do
+        echo '#include "config.h"
+int NAME(void) { return 0; }' | write "$name/lib.c"
+        echo "int $name(void);" | write "$name/include/$name.h"
+        echo "local header = config_header { output = 'config.h', values = { NAME = '$name' } }
+library { name = '$name', sources = 'lib.c', private_deps = header, public = { includes = 'include' }, install = true }" >"$name/cubuild.lua"
+        tar -cf "$name.tar" "$name"
+        echo "subdir(fetch { name = '$name', url = '$name.tar', sha256 = '$(sum_of "$name.tar")' }.dir)" >>cubuild.lua
+    done
+    "$CUBUILD" install --prefix "$PWD/prefix"
+    assert_contains "$(nm prefix/lib/libtwo.a)" "T two"
+    assert_equal "$(echo prefix/include/*)" "prefix/include/one.h prefix/include/two.h"
+    run -1 grep -r "$STORE" prefix/lib/cmake prefix/lib/pkgconfig
+}
