@@ -76,8 +76,8 @@ local function bundle_projects(context, installation)
     for _, lib in ipairs(export.line.libs) do
       local inner = lib.file and path.under(context.build_dir .. "/.cubuild/projects", lib.file)
       if inner and not lib.file:find("%.[ao]$") then
-        installation.problem = ("the users of '%s' would need the shared library %s of the cmake_project '%s'; build it as "
-          .. "a static one"):format(export.target.name, path.base(lib.file), inner:match("[^/]*"))
+        local problem = "the users of '%s' would need the shared library %s of the cmake_project '%s'; make it static"
+        installation.problem = problem:format(export.target.name, path.base(lib.file), inner:match("[^/]*"))
       elseif inner and not installation.destinations[lib.file] then
         local stem, extension = lib.file:match("([^/]*)(%.[ao])$")
         installation.destinations[lib.file] = ("lib/%s/%s%s"):format(project, list.claim_name(taken, stem), extension)
@@ -234,7 +234,7 @@ function install.plan(context)
     list.push(fields, "file", file, chosen.destinations[file])
   end
   if chosen.problem then
-    native.note("cubuild: warning: an installation will have no usable CMake package or pkg-config file: " .. chosen.problem)
+    native.note("cubuild: warning: no usable CMake package or pkg-config file is installed: " .. chosen.problem)
   end
   for _, folder in ipairs(chosen.header_folders) do
     list.push(fields, install.is_all_headers(folder) and "folder" or "headers", folder, "include")
