@@ -12,6 +12,7 @@ local path = require "lua.path"
 local programs = require "rules.programs"
 local quote = require "rules.quote"
 local toolkit = require "rules.toolkit"
+local triple = require "rules.triple"
 
 local ready = {}
 
@@ -78,6 +79,18 @@ end
 ---@return Folders
 local function folders_of(prefix)
   return { include_dirs = { prefix .. "/include" }, lib_dirs = { prefix .. "/lib64", prefix .. "/lib" } }
+end
+
+---The folders of a prefix that the user has named. It can be Debian's /usr, which has some for each processor.
+---@param context Context
+---@param prefix string
+---@return Folders
+local function named_folders(context, prefix)
+  local folders, cross = folders_of(prefix), context:cross()
+  local name = triple.plain(cross and cross.triple or host.triple(context:host().cxx))
+  table.insert(folders.include_dirs, 1, prefix .. "/include/" .. name)
+  table.insert(folders.lib_dirs, 1, prefix .. "/lib/" .. name)
+  return folders
 end
 
 ---The folders of a library's wheel for this toolkit's major version, if Python has one.
@@ -160,7 +173,8 @@ end
 function ready.locate(context, library)
   local variable = root_variable(library)
   if variable then
-    return look_only_in(context, library, folders_of(path.resolve(context.root, assert(native.getenv(variable)))))
+    local prefix = path.resolve(context.root, assert(native.getenv(variable)))
+    return look_only_in(context, library, named_folders(context, prefix))
   end
   -- A Python module must use the copy that the other packages of its environment load.
   local prefers_wheel = library.is_separate and (context.uses_python or interpreter.leads(context))

@@ -136,6 +136,8 @@ static bool copy_all(Arena *arena, const Options *options, Error *err) {
             installation.package = path_dir(arena, fields.items[at + 2]);
     for (size_t at = HEAD_FIELDS; at < fields.len; at += ENTRY_FIELDS) {
         Copy copy = {fields.items[at], fields.items[at + 1], fields.items[at + 2]};
+        if (str_eq(copy.kind, "refusal"))
+            return error_set(err, STATUS_USAGE, "%s", copy.source);
         if (!(str_among(copy.kind, "folder headers") ? add_headers : add_copy)(&installation, copy,
                                                                                err))
             return false;

@@ -26,6 +26,7 @@ typedef struct {
     Map places;
     Digest anchor;   /* changes when the folder is copied or moved */
     bool incomplete; /* the folder was configured without an inventory, so no path can be refused */
+    bool is_dry_run; /* so it may become a trial */
     bool is_trial;   /* see os/trial.h */
     Strs withheld;   /* the files that a trial would have replaced */
 } Inventory;

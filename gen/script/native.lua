@@ -19,6 +19,7 @@
 ---@field may_write fun(path: string): boolean False where `write` would refuse.
 ---@field own fun(path: string) Has a generator's file removed once configuring no longer names it.
 ---@field trial_path fun(path: string): string? Where to work instead, when a dry run must leave `path` as it is.
+---@field become_trial fun(): boolean Whether this is a dry run. If so, its graph is not kept, and may be incomplete.
 ---@field relax_limits fun() Says that the description has run, and gives the rest more time.
 ---@field is_empty fun(folder: string): boolean True also when it is absent. Not watched.
 ---@field renew_folder fun(path: string) Empties or creates a folder in the build folder, behind no link.

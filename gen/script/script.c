@@ -94,6 +94,8 @@ static void push_request(lua_State *lua, const Request *request) {
     lua_setfield(lua, -2, "words");
     lua_pushinteger(lua, request->jobs);
     lua_setfield(lua, -2, "jobs");
+    lua_pushboolean(lua, request->no_cache);
+    lua_setfield(lua, -2, "no_cache");
     lua_pushboolean(lua, request->json);
     lua_setfield(lua, -2, "json");
     lua_pushboolean(lua, request->standalone);

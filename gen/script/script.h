@@ -14,7 +14,7 @@ typedef struct {
     const char *format, *shard, *from_cmake;
     Strs cells;
     Strs words;
-    bool json, standalone;
+    bool json, standalone, no_cache;
     int jobs;             /* from -j, or 0 */
     Inventory *inventory; /* guards what is written into the build folder */
 } Request;

@@ -59,6 +59,14 @@ static int trial_path(lua_State *lua) {
         lua, is_trial(lua) ? trial_place(native->scratch, native->graph->build_dir, path) : NULL);
 }
 
+static int become_trial(lua_State *lua) {
+    Inventory *inventory = native_of(lua)->inventory;
+    if (inventory && inventory->is_dry_run)
+        inventory->is_trial = true;
+    lua_pushboolean(lua, is_trial(lua));
+    return 1;
+}
+
 /* A pipe or a device might never end. */
 static int read_whole(lua_State *lua) {
     const char *path = file_to_read(lua);
@@ -235,6 +243,7 @@ void native_add_system(lua_State *lua) {
         {"may_write", may_write},
         {"own", own},
         {"trial_path", trial_path},
+        {"become_trial", become_trial},
         {"relax_limits", relax_limits},
         {"is_empty", is_empty},
         {"renew_folder", renew_folder},

@@ -39,6 +39,9 @@ function cmake.command(context, ...)
     return nil, "there is no cmake on PATH; install it, or name it with CMAKE"
   elseif not builder then
     return nil, "CMake needs ninja or make, and neither is on PATH"
+  elseif context.build_dir:find(";", 1, true) then
+    -- CMake would split the name there, and write to the file that its first part names.
+    return nil, "CMake cannot work in a folder with a ';' in its path; choose another build folder with -B"
   end
   local self = { program = program, has_ninja = ninja ~= nil, tools = { program, builder } }
   local variables = { CMAKE_MAKE_PROGRAM = builder }
@@ -49,7 +52,9 @@ function cmake.command(context, ...)
   end
   self.arguments = { "-G", ninja and "Ninja" or "Unix Makefiles", "--no-warn-unused-cli", "-Wno-dev" }
   for _, name in ipairs(list.keys(variables)) do
-    list.push(self.arguments, ("-D%s=%s"):format(name, variables[name]))
+    -- CMake takes one pair of quotes off a value, and without them the blanks at its end.
+    local needs_quotes = variables[name]:find("['%s]$")
+    list.push(self.arguments, (needs_quotes and "-D%s='%s'" or "-D%s=%s"):format(name, variables[name]))
     if name:find("_COMPILER$") and path.is_absolute(variables[name]) then
       list.push(self.tools, variables[name])
     end
@@ -115,6 +120,13 @@ function cmake.reply(run, pattern)
   local folder = run.build_dir .. "/.cmake/api/v1/reply"
   local file = native.glob(folder, pattern, true)[1]
   return file and native.parse_json(native.read(file) or "") or fail.at(nil, "CMake left no %s in %s", pattern, folder)
+end
+
+---The targets that a run has planned, each with its name, its id and the jsonFile that describes it.
+---@param run CMakeRun
+---@return table[]
+function cmake.targets(run)
+  return cmake.reply(run, "codemodel-v2-*.json").configurations[1].targets
 end
 
 return cmake

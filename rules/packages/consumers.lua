@@ -5,6 +5,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local quote = require "rules.quote"
+local searched = require "rules.packages.searched"
 local toolchain = require "rules.packages.toolchain"
 
 local consumers = {}
@@ -41,8 +42,8 @@ function(cubuild_add_consumers)
       file(TOUCH "${source}")
       foreach(name cubuild_with_${language} cubuild_without_${language})
         add_executable(${name} EXCLUDE_FROM_ALL "${source}")
-        set_target_properties(${name} PROPERTIES
-          SKIP_BUILD_RPATH ON ${language}_STANDARD ${oldest} ${language}_STANDARD_REQUIRED OFF)
+        set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON DISABLE_PRECOMPILE_HEADERS ON UNITY_BUILD OFF
+          ${language}_STANDARD ${oldest} ${language}_STANDARD_REQUIRED OFF)
       endforeach()
       target_link_libraries(cubuild_with_${language} PRIVATE ${used})
     endif()
@@ -51,6 +52,9 @@ endfunction()
 ]=]
 
 local FLAG_FIELDS = { C = "c_flags", CXX = "cxx_flags", CUDA = "cuda_flags" }
+
+---The options among libraries whose value is the next word, and how each is written as one word with it.
+local TAKES_VALUE = { ["-Xlinker"] = "-Wl,", ["-L"] = "-L", ["-l"] = "-l", ["-u"] = "-Wl,-u,", ["-z"] = "-Wl,-z," }
 
 ---What a package gives to its users.
 ---@class PackageUsage
@@ -63,6 +67,7 @@ local FLAG_FIELDS = { C = "c_flags", CXX = "cxx_flags", CUDA = "cuda_flags" }
 ---@field flags string[]
 ---@field defines string[]
 ---@field includes string[]
+---@field is_system table<string, boolean> for each of those
 ---@field standard string?
 
 ---What the script has written down with cubuild_say.
@@ -84,7 +89,7 @@ end
 ---@param name string
 ---@return table?
 local function target_of(run, name)
-  local found = list.find(cmake.reply(run, "codemodel-v2-*.json").configurations[1].targets, function(target)
+  local found = list.find(cmake.targets(run), function(target)
     return target.name == name
   end)
   return found and cmake.reply(run, found.jsonFile)
@@ -132,6 +137,10 @@ local function compiling_of(with, without)
   local group, plain = with.compileGroups[1], without.compileGroups[1]
   local all_includes = column(group.includes, "path")
   local includes = select_by(all_includes, column(plain.includes, "path"), false)
+  local is_system = {}
+  for _, include in ipairs(group.includes or {}) do
+    is_system[include.path] = include.isSystem
+  end
   return {
     -- What has no backtrace comes from CMake itself, as the flags of the build type do.
     flags = added_words(group.compileCommandFragments, plain.compileCommandFragments, function(fragment)
@@ -140,6 +149,7 @@ local function compiling_of(with, without)
     defines = select_by(column(group.defines, "define"), column(plain.defines, "define"), false),
     -- Older projects name their headers' folders only with include_directories.
     includes = includes[1] and includes or all_includes,
+    is_system = is_system,
     standard = group.languageStandard and group.languageStandard.standard,
   }
 end
@@ -148,10 +158,15 @@ end
 ---@param layer Layer
 ---@param languages table<string, Compiling>
 local function add_compiling(context, layer, languages)
-  layer.defines, layer.system_includes = languages.CXX.defines, languages.CXX.includes
+  local shared = languages.CXX.includes
+  layer.defines, layer.includes, layer.system_includes = languages.CXX.defines, {}, {}
   for _, each in pairs(languages) do
     layer.defines = select_by(layer.defines, each.defines, true)
-    layer.system_includes = select_by(layer.system_includes, each.includes, true)
+    shared = select_by(shared, each.includes, true)
+  end
+  -- nvcc searches the toolkit before any -isystem folder, so a package that replaces some of its headers asks for -I.
+  for _, folder in ipairs(shared) do
+    table.insert(layer[languages.CXX.is_system[folder] and "system_includes" or "includes"], folder)
   end
   if not languages.CUDA and table.concat(languages.C.flags, "\0") == table.concat(languages.CXX.flags, "\0") then
     layer.host_flags, languages.C.flags, languages.CXX.flags = languages.C.flags, {}, {}
@@ -162,8 +177,8 @@ local function add_compiling(context, layer, languages)
     for _, define in ipairs(select_by(each.defines, layer.defines, false)) do
       list.push(each.flags, language == "CUDA" and toolchain.cuda_define(context, define) or "-D" .. define)
     end
-    for _, folder in ipairs(select_by(each.includes, layer.system_includes, false)) do
-      list.push(each.flags, "-isystem", folder)
+    for _, folder in ipairs(select_by(each.includes, shared, false)) do
+      list.push(each.flags, each.is_system[folder] and "-isystem" or "-I", folder)
     end
     layer[FLAG_FIELDS[language]] = each.flags
   end
@@ -199,8 +214,9 @@ local function add_linking(usage, with, without, build_dir)
     return fragment.role ~= "flags"
   end)
   for at, word in ipairs(words) do
-    if word ~= "-Xlinker" then
-      add_library(usage, words[at - 1] == "-Xlinker" and "-Wl," .. word or word, build_dir)
+    local option = TAKES_VALUE[words[at - 1]]
+    if option or not TAKES_VALUE[word] then
+      add_library(usage, (option or "") .. word, build_dir)
     end
   end
 end
@@ -243,9 +259,39 @@ end
 ---@return string[]
 function consumers.needs(run)
   local needed = list.set(column(assert(target_of(run, "cubuild_with_CXX")).dependencies, "id"))
-  return list.map(cmake.reply(run, "codemodel-v2-*.json").configurations[1].targets, function(target)
+  return list.map(cmake.targets(run), function(target)
     return needed[target.id] and target.name
   end)
+end
+
+---The files from outside the build folder that the targets of a run link.
+---@param run CMakeRun
+---@return string[]
+function consumers.linked(run)
+  local words = {}
+  for _, target in ipairs(cmake.targets(run)) do
+    local link = cmake.reply(run, target.jsonFile).link or {}
+    list.extend(words, added_words(link.commandFragments, nil, function(fragment)
+      return fragment.role == "libraries"
+    end))
+  end
+  return list.filter(list.unique(words), function(word)
+    return path.is_absolute(word) and not path.under(run.build_dir, word)
+  end)
+end
+
+---CMake's file API says nothing of a device link, so its options can only be pointed out.
+---@param run CMakeRun
+---@param name string of the call that asks
+function consumers.warn_of_device_link(run, name)
+  for _, script in ipairs(searched.scripts(run)) do
+    local text = native.read(script) or ""
+    local option = text:match("%$%b<>", text:find("$<DEVICE_LINK:", 1, true) or #text)
+    if option then
+      local warning = "cubuild: warning: %s: %s in %s is not carried over; if your code needs it, use device_link_flags"
+      native.note(warning:format(name, option, script))
+    end
+  end
 end
 
 ---The libraries and objects that a usage names by their paths.

@@ -58,7 +58,7 @@ foreach(stem ${cubuild_package} ${cubuild_upper})
     cubuild_say(variables ${stem})
     set(CUBUILD_TARGETS cubuild_variables)
     add_library(cubuild_variables INTERFACE)
-    target_include_directories(cubuild_variables INTERFACE ${${stem}_INCLUDE_DIRS} ${${stem}_INCLUDE_DIR})
+    target_include_directories(cubuild_variables SYSTEM INTERFACE ${${stem}_INCLUDE_DIRS} ${${stem}_INCLUDE_DIR})
     target_compile_options(cubuild_variables INTERFACE ${${stem}_DEFINITIONS})
     target_link_libraries(cubuild_variables INTERFACE ${${stem}_LIBRARIES})
   endif()
@@ -165,7 +165,8 @@ function installed.ask(context, question)
     return known and known.result or { usage = { layer = { libs = {} } } }
   end
 
-  folder = record.fresh_folder(folder)
+  folder = native.trial_path(folder) or folder
+  native.renew_folder(folder)
   native.write(folder .. "/CMakeLists.txt", PROJECT)
   local run = cmake.configure(command, folder, folder .. "/host")
   if has_toolkit and may_need_cuda(run) then
@@ -178,6 +179,7 @@ function installed.ask(context, question)
     end
   end
   local answer = answer_of(context, question, run)
+  consumers.warn_of_device_link(run, question.name)
   local paths, variables = searched.all(context, run, list.join(question.packages, consumers.facts(run).package))
   local seen = record.see(list.join(paths, command.tools, answer.usage and consumers.files(answer.usage)))
   -- After a failure CMake does not say what it has read.

@@ -16,7 +16,7 @@ local lookup = {}
 local function is_under(answer, roots)
   local layer = answer.usage.layer
   local found = answer.folder and { answer.folder }
-    or list.filter(list.join(layer.libs, layer.system_includes), path.is_absolute)
+    or list.filter(list.join(layer.libs, layer.includes, layer.system_includes), path.is_absolute)
   return not found[1]
     or list.find(found, function(name)
       return list.find(roots, function(root)

@@ -31,6 +31,9 @@ set(CMAKE_FIND_DEBUG_MODE ON)
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL cubuild_add_consumers)
 ]=]
 
+---@class Request
+---@field no_cache boolean
+
 ---@class CMakeDependency: Node
 ---@field where Where
 ---@field source string
@@ -162,6 +165,7 @@ local function run_step(context, self, arguments)
   local environment = list.join(self.command.environment, { "CMAKE_INSTALL_ALWAYS=1" })
   list.push(environment, "MAKEFLAGS=" .. ((os.getenv("MAKEFLAGS") or ""):match("%-%-jobserver%-auth=fifo:%S+") or ""))
   environment[#environment + 1] = context.request.jobs > 0 and "CUBUILD_JOBS=" .. context.request.jobs or nil
+  environment[#environment + 1] = context.request.no_cache and "CUBUILD_NO_CACHE=1" or nil
   local status, out, errors = native.run(list.join({ self.command.program }, arguments), self.folder, environment)
   if status ~= 0 then
     local said = out:match("FAILED: .*") or errors:find("%S") and errors or out
@@ -221,6 +225,8 @@ local function make(context, self, key, sources)
   local node, folder, prefix = self.node, self.folder, self.folder .. "/prefix"
   native.note(("cubuild: building %s with CMake"):format(node.name))
   local seen_sources = record.see(fetched_folder(context, node) and {} or sources)
+  -- What the last build read is noted before this one, so that an edit in the meantime counts.
+  record.see(compiled_files(folder), seen_sources)
   native.write(folder .. "/hook.cmake", HOOK)
   local places = { "-DCMAKE_PROJECT_INCLUDE=" .. folder .. "/hook.cmake", "-DCMAKE_INSTALL_PREFIX=" .. prefix }
   local run = cmake.configure(self.command, writable_source(context, self), folder .. "/build", places)
@@ -230,11 +236,12 @@ local function make(context, self, key, sources)
   if not run.ok then
     fail.at(node.where, "cannot configure %s:\n%s", node.name, cmake.complaint(run))
   end
+  record.see(consumers.linked(run), seen)
 
   local result, is_installed = {}, node.is_looked_for or facts.missing[1]
   local unexported = is_installed and first_unexported(self, sources)
   if unexported and facts.missing[1] then
-    local names = list.map(cmake.reply(run, "codemodel-v2-*.json").configurations[1].targets, function(target)
+    local names = list.map(cmake.targets(run), function(target)
       return not target.name:find("^cubuild_with") and target.name
     end)
     local lacked = list.has(facts.missing, unexported) and unexported or facts.missing[1]
@@ -243,6 +250,7 @@ local function make(context, self, key, sources)
   elseif unexported or not is_installed then
     local usage, problem = consumers.usage(context, run)
     result.usage = usage or fail.at(node.where, "cannot use %s: %s", node.name, problem)
+    consumers.warn_of_device_link(run, node.name)
   end
   local targets = list.join(consumers.needs(run), { is_installed and "all" or nil })
   if targets[1] then
@@ -275,12 +283,18 @@ local function bring_up_to_date(context, node)
   local known, edited = record.load(folder, key)
   if known and not edited[1] then
     return known.result
+  elseif native.become_trial() then
+    native.note(("cubuild: would build %s with CMake; the commands below lack its flags"):format(node.name))
+    return { usage = { layer = { libs = {} } }, edition = "" }
   end
   -- CMake's cache keeps old answers, and its build trusts file times. So only a plain edit may keep the folder.
-  local keeps_folder = known and not native.trial_path(folder) and not list.find(edited, function(file)
+  local keeps_folder = known and not list.find(edited, function(file)
     return select(2, native.stamp(file)) <= record.time(folder)
   end)
-  folder = keeps_folder and folder or record.fresh_folder(folder)
+  record.discard(folder)
+  if not keeps_folder then
+    native.renew_folder(folder)
+  end
   return make(context, { node = node, command = command, folder = folder }, key, sources)
 end
 

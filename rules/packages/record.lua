@@ -90,13 +90,10 @@ function record.save(folder, made)
   native.write(folder .. "/record.json", native.json(made, true))
 end
 
----Empties a folder for a new run. A dry run that must spare it gets another.
+---Call this before the folder changes, so that a run that fails or is killed leaves no record of an older one.
 ---@param folder string
----@return string
-function record.fresh_folder(folder)
-  folder = native.trial_path(folder) or folder
-  native.renew_folder(folder)
-  return folder
+function record.discard(folder)
+  os.remove(folder .. "/record.json")
 end
 
 return record

@@ -12,7 +12,7 @@ local toolchain = {}
 
 ---@alias CMakeVariables table<string, string|boolean|nil>
 
----The first space keeps -D from taking the quotes off a value that starts and ends with one.
+---The line starts with a space, so that one can be added to another.
 ---@param words string[]
 ---@return string
 local function line_of(words)

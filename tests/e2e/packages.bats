@@ -21,8 +21,9 @@ target_include_directories(Outer::Outer INTERFACE "${prefix}/include")
 target_compile_definitions(Outer::Outer INTERFACE [[TEXT="a $b"]] $<$<CONFIG:Debug>:CHECKED> $<$<COMPILE_LANGUAGE:C>:IN_C> ${EXTRA})
 target_compile_options(Outer::Outer INTERFACE "SHELL:-D SPLIT=$b" $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 target_compile_features(Outer::Outer INTERFACE cxx_std_20)
-target_link_options(Outer::Outer INTERFACE LINKER:-z,now)
-target_link_libraries(Outer::Outer INTERFACE $<LINK_ONLY:Inner::Inner>)
+target_link_options(Outer::Outer INTERFACE LINKER:-z,now $<DEVICE_LINK:-dlto>)
+target_link_libraries(Outer::Outer INTERFACE $<LINK_ONLY:Inner::Inner> "-u inner")
+target_precompile_headers(Outer::Outer INTERFACE <stddef.h>)
 END
     printf '#include <outer.h>\nint main() { return outer() + sizeof TEXT; }\n' >main.cpp
     describe other.c new.cpp <<'END'
@@ -31,6 +32,7 @@ executable { name = "app", sources = { "main.cpp", "other.c" }, deps = outer, st
 library { name = "new", sources = "new.cpp", deps = outer, std = "c++23" }
 END
     plan
+    assert_contains "$output" 'warning: outer: $<DEVICE_LINK:-dlto> in'
     local line
     line=$(command_for obj/app/main.cpp.o)
     assert_contains "$line" "-std=c++20 -O3 -D 'SPLIT=\$b' -fno-rtti"
@@ -39,7 +41,7 @@ END
     assert_contains "$(command_for obj/app/other.c.o)" -DIN_C
     assert_lacks "$(command_for obj/app/other.c.o)" -fno-rtti
     assert_contains "$(command_for obj/new/new.cpp.o)" -std=c++23
-    assert_contains "$(command_for bin/app)" "-Wl,-z,now 'my prefix/lib/libouter.a' 'my prefix/lib/libinner.a'"
+    assert_contains "$(command_for bin/app)" "-Wl,-z,now 'my prefix/lib/libouter.a' 'my prefix/lib/libinner.a' -Wl,-u,inner"
     "$CUBUILD"
     run -47 build/bin/app
 
@@ -81,15 +83,19 @@ END
 find_package(CUDAToolkit REQUIRED)
 target_compile_options(Gpu::Gpu INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_link_libraries(Gpu::Gpu INTERFACE CUDA::cudart_static)
+target_include_directories(Gpu::Gpu INTERFACE "${prefix}/lib")
+add_library(newer_thrust INTERFACE)
+target_include_directories(newer_thrust INTERFACE "${prefix}")
 END
     archive prefix/lib/libgpu.a 'int gpu;'
     describe main.cpp kernel.cu <<'END'
-local gpu = find { name = "gpu", cmake = "Gpu", root = "prefix" }
+local gpu = find { name = "gpu", cmake = "Gpu", root = "prefix", targets = { "Gpu::Gpu", "newer_thrust" } }
 executable { name = "app", sources = { "main.cpp", "kernel.cu" }, deps = gpu }
 executable { name = "host", sources = "main.cpp", deps = gpu }
 END
     plan --arch sm_80
     assert_contains "$(command_for obj/app/kernel.cu.o)" --extended-lambda
+    assert_contains "$(command_for obj/app/kernel.cu.o)" '-Iprefix -isystem prefix/lib'
     assert_lacks "$(command_for obj/app/main.cpp.o)" --extended-lambda
     assert_equal "$(command_for bin/host | grep -oE 'lib(gpu|cu[a-z_]*)\.a' | paste -sd ' ')" 'libgpu.a libcudart_static.a'
 }
@@ -134,7 +140,8 @@ END
     unset NCCL_ROOT NCCL_HOME NCCL_PATH
     export CUDNN_ROOT=$PWD/own PYTHONPATH=$PWD/site CUDACXX=nvcc
     refused "cuda.cudnn needs libcudnn.so, which CUDNN_ROOT=$PWD/own lacks"
-    gcc -shared -x c - -o own/lib/libcudnn.so <<<'int from_prefix(void) { return 5; }'
+    mkdir "own/lib/$(uname -m)-linux-gnu"
+    gcc -shared -x c - -o "own/lib/$(uname -m)-linux-gnu/libcudnn.so" <<<'int from_prefix(void) { return 5; }'
     "$CUBUILD" --python python3
     run -7 build/bin/app
 }
