@@ -92,7 +92,9 @@ function fetch.call(context, node)
   end)
   if not first then
     node.key, node.dir = origin.key, store.folder_of(origin)
-    store.provide(node, origin, not context.request.stays_offline)
+    if not context.request.stays_offline then
+      store.provide(node, origin)
+    end
     node.dir = node.writable and not context.peeking and writable_copy(context, node) or node.dir
     list.push(fetch.all(context), node)
   elseif first.key ~= origin.key or not first.writable ~= not node.writable then

@@ -77,7 +77,11 @@ static bool extract(Arena *arena, const Libarchive *library, struct archive *rea
         return type == AE_IFDIR || error_set(err, STATUS_FAILED, "a member has no name");
     library->entry_copy_pathname(entry, path);
     if (original) {
-        library->entry_copy_hardlink(entry, path_join(arena, folder, original));
+        original = path_clean(arena, path_join(arena, folder, original));
+        /* GNU tar stores a file that it was given twice as a link to itself. */
+        if (str_eq(original, path))
+            return true;
+        library->entry_copy_hardlink(entry, original);
         /* Older versions write a hard link's data through the symbolic link that it may name. */
         library->entry_set_size(entry, 0);
     }

@@ -97,14 +97,18 @@ static int read_start(lua_State *lua) {
     return 1;
 }
 
+/* In blocks, since a fetched library can take gigabytes. */
 static int digest_file(lua_State *lua) {
-    const char *path = file_to_read(lua), *hex = NULL;
-    Arena *arena = arena_new();
-    Bytes content;
-    if (file_read(arena, path, &content, NULL))
-        hex = digest_hex(native_of(lua)->scratch, digest_of(content));
-    arena_free(arena);
-    return push_text(lua, hex);
+    FILE *file = fopen(file_to_read(lua), "re");
+    if (!file)
+        return push_text(lua, NULL);
+    char block[1 << 16];
+    Digest digest = {0};
+    for (size_t len; (len = fread(block, 1, sizeof block, file));)
+        digest_add(&digest, digest_of((Bytes){block, len}));
+    bool ok = !ferror(file);
+    fclose(file);
+    return push_text(lua, ok ? digest_hex(native_of(lua)->scratch, digest) : NULL);
 }
 
 static int digest_text(lua_State *lua) {

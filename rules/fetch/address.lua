@@ -22,7 +22,12 @@ end
 ---@param text string
 ---@return string
 function address.shown(text)
-  return path.is_absolute(text) and text or (text:gsub("://[^/]*@", "://", 1):gsub("%?.*", "?..."))
+  if path.is_absolute(text) then
+    return text
+  end
+  -- A password may have been typed with a bare slash in it, or without a scheme before it.
+  text = text:gsub("://[^/]*@", "://", 1):gsub("://[^/:]*:%d*[^%d/].*@", "://", 1):gsub("^[^/]*:[^/]*@", "")
+  return (text:gsub("%?.*", "?..."))
 end
 
 return address

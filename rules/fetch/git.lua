@@ -37,7 +37,7 @@ local function bring(node, draft)
   ---@return string? output, string? problem
   local function try(...)
     local status, out, errors = native.run(list.join(command(), { ... }), native.kind(folder) and folder or draft)
-    return status == 0 and out or nil, (programs.complaint(out, errors):gsub("://[^/%s]*@", "://"))
+    return status == 0 and out or nil, (programs.complaint(out, errors):gsub("%a+://%S+", address.shown))
   end
   local function refuse(field, problem)
     return fail.at(fail.field(node.where, field), "cannot fetch '%s' from %s: %s", node.name, shown, problem)

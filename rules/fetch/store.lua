@@ -15,26 +15,21 @@ local store = {}
 ---Everything under a folder, named from there. Python's caches are left out, since running a
 ---fetched script writes them.
 ---@param top string
----@param visit fun(path: string)? is called for each file and folder before it is looked at
 ---@return FolderMember[]
-local function members_of(top, visit)
+local function members_of(top)
   local members = {}
-  local function walk(folder, prefix)
-    for _, member in ipairs(native.list_folder(folder)) do
-      local is_folder, name = member.kind == "folder", member.name
-      if not (is_folder and name == "__pycache__") then
-        member.name = prefix .. name
+  local function walk(prefix)
+    for _, member in ipairs(native.list_folder(top .. "/" .. prefix)) do
+      member.name = prefix .. member.name
+      if member.kind == "link" or not ("/" .. member.name .. "/"):find("/__pycache__/", 1, true) then
         list.push(members, member)
-        if visit then
-          visit(folder .. "/" .. name)
-        end
-        if is_folder then
-          walk(folder .. "/" .. name, member.name .. "/")
-        end
+      end
+      if member.kind == "folder" then
+        walk(member.name .. "/")
       end
     end
   end
-  walk(top, "")
+  walk("")
   return members
 end
 
@@ -55,20 +50,21 @@ local function record(member, content)
   return ("%s\0%s\0%s\0"):format(member.name, content, member.stamp)
 end
 
----Whether an entry is all there. One that has been edited is an error, so that the edit is neither used nor lost.
+---An entry's members, if they are all there. An edited entry is an error, so that the edit is neither used nor lost.
 ---@param node Fetched
 ---@param entry string
----@return boolean
-local function is_whole(node, entry)
+---@return FolderMember[]?
+local function checked_members(node, entry)
   local manifest, top = native.read(entry .. "/manifest"), entry .. "/src"
   if not manifest or native.kind(top) ~= "folder" then
-    return false
+    return nil
   end
   local contents, stamps, count = {}, {}, 0
   for name, content, stamp in manifest:gmatch("([^\0]*)\0([^\0]*)\0([^\0]*)\0") do
     contents[name], stamps[name], count = content, stamp, count + 1
   end
-  local records = list.map(members_of(top), function(member)
+  local members = members_of(top)
+  local records = list.map(members, function(member)
     local content = contents[member.name]
     if stamps[member.name] ~= member.stamp and content ~= content_of(top, member) then
       fail.at(
@@ -88,23 +84,22 @@ local function is_whole(node, entry)
     -- The store may be read-only, and new stamps only save time.
     native.replace(entry .. "/manifest", table.concat(records))
   end
-  return #records == count
+  return #members == count and members or nil
 end
 
----Whether a link leads out of `top`, by its text or through other links.
+---Whether a link steps out of `top` on its way, even if it comes back or names nothing.
 ---@param top string a real path
 ---@param link FolderMember
 ---@return boolean
 local function leads_outside(top, link)
-  local depth = select(2, link.name:gsub("/", ""))
+  local place = path.folder(top .. "/" .. link.name)
   for part in link.target:gmatch("[^/]+") do
-    depth = depth + (part == ".." and -1 or part == "." and 0 or 1)
-    if depth < 0 then
+    if part == ".." and (native.real_path(place) or path.normal(place)) == top then
       return true
     end
+    place = place .. "/" .. part
   end
-  local real = native.real_path(top .. "/" .. link.name) or top
-  return path.is_absolute(link.target) or not (real == top or path.under(top, real))
+  return path.is_absolute(link.target)
 end
 
 ---@param node Fetched
@@ -116,7 +111,11 @@ local function add(node, origin, entry, draft)
     return problem and fail.at(node.where, "cannot store '%s': %s", node.name, problem)
   end
   local top, new = origin.bring(node, draft), draft .. "/entry"
-  local records = list.map(members_of(top, native.make_read_only), function(member)
+  -- This changes the stamps, so they are listed again afterwards.
+  for _, member in ipairs(members_of(top)) do
+    native.make_read_only(top .. "/" .. member.name)
+  end
+  local records = list.map(members_of(top), function(member)
     if member.target and leads_outside(top, member) then
       check(("'%s' is a link to '%s', outside its folder"):format(member.name, member.target):gsub("%c", "?"))
     end
@@ -125,7 +124,7 @@ local function add(node, origin, entry, draft)
   check(native.replace(new .. "/manifest", table.concat(records)))
   check(select(2, os.rename(top, new .. "/src")))
   -- What is in the way is another user's or machine's new entry, or the remains of a removed one.
-  if not os.rename(new, entry) and not is_whole(node, entry) then
+  if not os.rename(new, entry) and not checked_members(node, entry) then
     os.rename(entry, draft .. "/remains")
     check(select(2, os.rename(new, entry)))
   end
@@ -141,24 +140,24 @@ end
 ---Sees to it that `node.dir` holds the origin's files, and watches them all.
 ---@param node Fetched
 ---@param origin Origin
----@param may_fetch boolean
-function store.provide(node, origin, may_fetch)
+function store.provide(node, origin)
   local entry = path.folder(node.dir)
   native.without_limits(function()
-    if may_fetch and not is_whole(node, entry) then
+    local members = checked_members(node, entry)
+    if not members then
       native.with_draft(entry, node.name, function(draft)
-        if not is_whole(node, entry) then
+        if not checked_members(node, entry) then
           add(node, origin, entry, draft)
         end
       end)
     end
     native.watch(node.dir)
-    members_of(node.dir, function(file)
+    for _, member in ipairs(members or members_of(node.dir)) do
       -- Ninja and Make cannot name every file, and one that the build does not use must not stop them.
-      if not file:find("[^%w_.,+@ /\128-\255-]", #node.dir) then
-        native.watch(file)
+      if not member.name:find("[^%w_.,+@ /\128-\255-]") then
+        native.watch(node.dir .. "/" .. member.name)
       end
-    end)
+    end
   end)
 end
 

@@ -110,7 +110,7 @@ commit() {
 @test "an archive with several top entries keeps them, and links that stay inside" {
     ln -s ../include/dep.h "$SERVED/dep-1.0/src/soft.h"
     ln "$SERVED/dep-1.0/include/dep.h" "$SERVED/dep-1.0/src/hard.h"
-    tar -C "$SERVED/dep-1.0" -cf "flat one.tar" .
+    tar -C "$SERVED/dep-1.0" -cf "flat one.tar" . cubuild.lua
     describe "url = 'file://$PWD/flat%20one.tar', sha256 = '$(sum_of "flat one.tar")'"
     fetched
     diff -r --no-dereference "$DIR" "$SERVED/dep-1.0"
@@ -130,6 +130,35 @@ commit() {
     describe "url = { $bad, '$URL/dep.tgz' }, sha256 = '$SUM'"
     http_proxy=$URL fetched
     grep -qx "$URL/dep.tgz" "$SERVED/log"
+}
+
+@test "git's messages and a mistyped address show no secret" {
+    serve
+    describe "git = '${URL/\/\//\/\/me:secret@}/gone?token=secret', rev = '${SUM:0:40}'"
+    refused "repository '$URL/gone?..."
+    assert_lacks "$output" secret
+    for url in me:secret@127.0.0.1/dep.tgz ftp://me:se/secret@127.0.0.1/dep.tgz; do
+        describe "url = '$url'"
+        refused "127.0.0.1/dep.tgz' is no https"
+        assert_lacks "$output" secret
+    done
+}
+
+@test "a large file takes little memory" {
+    need_program python3
+    truncate -s 200M large
+    tar -Scf large.tar large
+    describe_archive large.tar
+    python3 -c 'import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+assert status == 0 and usage.ru_maxrss < 150_000, (status, usage)' "$CUBUILD"
+    cmp large "$STORE"/*/src/large
+}
+
+@test "a missing libarchive is named" {
+    describe_archive "$SERVED/dep.tgz"
+    cc -shared -o libarchive.so.13 -x c /dev/null
+    LD_LIBRARY_PATH=$PWD refused "cannot load libarchive.so.13"
 }
 
 @test "a missing sha256 is told, and wrong fields are refused" {
@@ -168,6 +197,8 @@ for name, members in {
     "hard-through": [("top/link", SOFT, out), ("top/hard", HARD, "top/link/file"), ("top/link", SOFT, ".")],
     "soft": [("top/link", SOFT, "../other")],
     "chain": [("top/a/up", SOFT, ".."), ("top/link", SOFT, "a/up/..")],
+    "dangling": [("top/a/up", SOFT, ".."), ("top/link", SOFT, "a/up/../manifest")],
+    "cached": [("top/__pycache__/link", SOFT, out)],
     "long": [("top/" * 2000 + "new", FILE, "")],
     "pipe": [("top/pipe", tarfile.FIFOTYPE, "")],
 }.items():
@@ -193,6 +224,8 @@ hard 'top/link' is a hard link to
 hard-through cannot unpack 'dep': 'top/hard'
 soft 'link' is a link to '../other', outside its folder
 chain 'link' is a link to 'a/up/..', outside its folder
+dangling 'link' is a link to 'a/up/../manifest', outside its folder
+cached '__pycache__/link' is a link to
 long is longer than 2048 bytes
 pipe 'top/pipe' is no file, folder or link
 short cannot unpack 'dep'
