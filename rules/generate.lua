@@ -121,15 +121,21 @@ local function run_in_empty_folder(node)
   return outputs
 end
 
----Runs the command, unless it ran with the same inputs and its outputs are as it left them.
----@param context Context
+---Refuses what a generator that runs while configuring cannot use.
 ---@param node Generator
-local function run_now(context, node)
+function generate.check_early(node)
   for _, item in ipairs(list.join(node.run, node.inputs, node.tools)) do
     if item.call and item.call ~= "config_header" and item.when ~= "configure" then
       fail.at(node.where, "%s '%s' does not exist yet while configuring", item.call, item.name)
     end
   end
+end
+
+---Runs the command, unless it ran with the same inputs and its outputs are as it left them.
+---@param context Context
+---@param node Generator
+local function run_now(context, node)
+  generate.check_early(node)
   spell_out(node)
   list.map(node.reads, native.watch)
   local stamp_file, is_ours = ownership(context, node)

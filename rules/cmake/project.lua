@@ -186,8 +186,11 @@ function Project.run(request)
   end
   local context = configure.plan(request)
   for _, target in ipairs(context.targets) do
-    if target.import_name then
-      fail.at(target.where, "gen cmake cannot write the python_module '%s'; use gen ninja or gen make", target.name)
+    if target.has_cuda and context.cuda.name ~= "nvcc" then
+      fail.at(nil, "a CMake project is written for nvcc, and the CUDA compiler is clang; add --cudacxx nvcc")
+    elseif target.import_name then
+      local problem = "gen cmake cannot write the python_module '%s'; use gen ninja, gen make, or --standalone -B ."
+      fail.at(target.where, problem, target.name)
     end
   end
   local self = { context = context, text = Text.new(), products = {}, makers = {}, objects = {} }

@@ -126,12 +126,13 @@ local function draft_of(project, target, name, kind, units)
 end
 
 ---CMake sets architectures for a whole target, so each source group becomes an object library.
----@param project CMakeProject
 ---@param target Resolved
----@return Unit[] those left for the target itself
-local function write_parts(project, target)
+---@param keeps_own boolean whether the sources outside groups are left to the target
+---@return any[][] parts the units of each object library
+---@return any[] inline those that are left
+function targets.parts(target, keeps_own)
   local parts, inline = {}, {}
-  local by_settings = { [target.settings] = not target.products[2] and inline or nil }
+  local by_settings = { [target.settings] = keeps_own and inline or nil }
   for _, unit in ipairs(target.units) do
     if not by_settings[unit.settings] then
       by_settings[unit.settings] = {}
@@ -139,6 +140,14 @@ local function write_parts(project, target)
     end
     list.push(by_settings[unit.settings], unit)
   end
+  return parts, inline
+end
+
+---@param project CMakeProject
+---@param target Resolved
+---@return Unit[] those left for the target itself
+local function write_parts(project, target)
+  local parts, inline = targets.parts(target, not target.products[2])
   for number, units in ipairs(parts) do
     write(project, target, draft_of(project, target, project:name_of(target) .. ".part" .. number, "object", units))
   end

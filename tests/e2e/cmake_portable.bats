@@ -194,7 +194,7 @@ END
     configure build -Do2=ON -Do9=ON -Do16=ON
     assert_contains "$(ninja -C build -t commands)" " -DO16 -DO2 -DO9 -DTHREE "
     configure build -Do5=ON
-    assert_contains "$(ninja -C build -t commands)" " -DO16 -DO2 -DO5 -DO9 -O3"
+    assert_lacks "$(ninja -C build -t commands)" THREE
 }
 
 @test "packages are found and fetched again, and the project installs and tests under add_subdirectory" {

@@ -93,11 +93,7 @@ end
 ---@param variant Variant
 ---@param node OpenGenerator
 local function run_while_configuring(variant, node)
-  for _, item in ipairs(list.join(node.run, node.inputs, node.tools)) do
-    if item.call and item.call ~= "config_header" and item.when ~= "configure" then
-      fail.at(node.where, "%s '%s' does not exist yet while configuring", item.call, item.name)
-    end
-  end
+  generate.check_early(node)
   local command, reads = spell_out(variant, node)
   variant:gap("generate " .. node.name)
   variant:call("file", { "REMOVE_RECURSE", node.dir })

@@ -17,6 +17,9 @@ open.FREE_TEXT = WORD .. "%d+"
 ---What these make of free text cannot be said in CMake.
 local STRING_FUNCTIONS = list.matches("byte find gmatch gsub len lower match reverse sub upper", "%S+")
 
+---In a condition, these names are no variables.
+local CONSTANTS = list.set(list.matches("on off yes no true false y n ignore not and or test", "%S+"))
+
 local BUILD_TYPES = { release = "Release", debug = "Debug", profile = "RelWithDebInfo" }
 
 ---@param profile string
@@ -113,7 +116,8 @@ function open.option(variant, option)
   end
   shared.options[#shared.options + 1] = not first and option or nil
   if type(option.default) == "boolean" then
-    return variant:holds(option.name, option.default --[[@as boolean]])
+    local test = CONSTANTS[option.name:lower()] and ('"${%s}"'):format(option.name) or option.name
+    return variant:holds(test, option.default --[[@as boolean]])
   elseif option.choices then
     return one_of(variant, option.name, list.unique(list.join({ option.default }, option.choices)))
   end

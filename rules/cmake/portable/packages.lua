@@ -265,7 +265,13 @@ end
 ---@param node Fetched the checked fields
 ---@return table
 function packages.fetch(variant, node)
-  local count, fetched = #fetch.all(variant.context), fetch.call(variant.context, node)
+  local count = #fetch.all(variant.context)
+  local ok, fetched = pcall(fetch.call, variant.context, node)
+  if not ok then
+    -- A failed download must not become a part of the file.
+    variant.refusal = tostring(fetched)
+    error(fetched, 0)
+  end
   if #fetch.all(variant.context) == count then
     return fetched
   end

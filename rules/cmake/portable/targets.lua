@@ -75,22 +75,13 @@ local function write_objects(variant, target, name, units)
   list.push(target.object_targets, name)
 end
 
----CMake sets architectures for a whole target, so each source group becomes an object library. It is
----named after its first source, so that its name does not change when another group is left out.
+---Each part is named after its first source, so that its name does not change when another is left out.
 ---@param variant Variant
 ---@param target OpenTarget
 ---@param keeps_own boolean whether the sources outside groups are left to the target
 ---@return OpenUnit[] those that are left
 function targets.write_parts(variant, target, keeps_own)
-  local parts, inline, taken = {}, {}, {}
-  local by_settings = { [target.settings] = keeps_own and inline or nil }
-  for _, unit in ipairs(target.units) do
-    if not by_settings[unit.settings] then
-      by_settings[unit.settings] = {}
-      list.push(parts, by_settings[unit.settings])
-    end
-    list.push(by_settings[unit.settings], unit)
-  end
+  local taken, parts, inline = {}, fixed.parts(target, keeps_own)
   for _, units in ipairs(parts) do
     local stem = units[1].settings == target.settings and "objects" or units[1].originals[1]:match("([^/]-)%.?[^./]*$")
     write_objects(variant, target, list.claim_name(taken, target.cmake_name .. "." .. stem:gsub("%W", "_")), units)
