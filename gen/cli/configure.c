@@ -94,13 +94,15 @@ Graph *configure_through(Arena *arena, const Options *options, const char *modul
     bool only_asks = options->dry_run && departs(arena, options, &request);
     /* A folder that was never configured has nothing to spare. */
     request.inventory->is_trial = only_asks && file_exists(settings_path(arena, options));
+    request.inventory->is_dry_run = options->dry_run;
+    request.no_cache = options->no_cache;
     trial_discard(arena, options->build_dir);
     bool ok = script_run(graph, module, &request, output, err) &&
               clean_claim(request.inventory, graph, err);
     round_tell_configured(options->round, graph, !ok);
     if (!ok)
         return NULL;
-    if (only_asks) {
+    if (only_asks || request.inventory->is_trial) {
         if (request.inventory->withheld.len)
             clean_outdate_readers(request.inventory, graph);
         return graph;

@@ -24,13 +24,24 @@ END
     printf '#include <dep.h>\nint main(void) { return dep(); }\n' >main.c
     describe <<'END'
 local dep = cmake_project { name = "dep", source = "dep", targets = "dep" }
-executable { name = "app", sources = "main.c", deps = dep }
+executable { name = "app", sources = "main.c", deps = dep, install = true }
 END
+}
+
+# build_fails PART...: `refused` is a dry run, which builds no project.
+build_fails() {
+    local part
+    run -2 "$CUBUILD"
+    for part; do
+        assert_contains "$output" "$part"
+    done
 }
 
 @test "a project is built again after each change to it, and at no other time" {
     plain_project
     run -0 "$CUBUILD" --help
+    plan
+    assert_contains "$output" 'would build dep with CMake'
     [[ ! -e build/.cubuild/projects ]]
     "$CUBUILD"
     run -11 build/bin/app
@@ -40,8 +51,16 @@ END
     "$CUBUILD" clean
     "$CUBUILD"
     assert_cmake_runs 1
+    run -2 "$CUBUILD" install --prefix prefix
+    assert_contains "$output" "'app' cannot be installed: it loads libdep.so of the cmake_project"
+    [[ ! -e prefix ]]
+    run -2 "$CUBUILD" -B 'a;b'
+    assert_contains "$output" "CMake cannot work in a folder with a ';'"
 
     echo '#define STEP 2' >step.h
+    plan
+    command_for bin/app
+    run -11 build/bin/app
     "$CUBUILD"
     run -12 build/bin/app
     sed -i 's/+ STEP/- STEP/' dep/dep.c
@@ -56,9 +75,35 @@ END
     run -0 "$CUBUILD"
     assert_equal "$output" 'cubuild: nothing to do'
     echo 'int broken = ;' >>dep/dep.c
-    refused 'cubuild.lua:1: cannot build dep:' 'dep.c:3:14: error'
+    build_fails 'cubuild.lua:1: cannot build dep:' 'dep.c:3:14: error'
     echo 'message(FATAL_ERROR "Not today.")' >>dep/CMakeLists.txt
-    refused 'cannot configure dep:' 'CMake Error at CMakeLists.txt:8' 'Not today.'
+    build_fails 'cannot configure dep:' 'CMake Error at CMakeLists.txt:8' 'Not today.'
+}
+
+@test "a project follows a library that it links, and a failed build leaves nothing stale" {
+    write dep/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.10)
+project(dep C)
+add_custom_command(OUTPUT made.h DEPENDS made.in COMMAND cp "${CMAKE_SOURCE_DIR}/made.in" made.h)
+add_library(dep SHARED dep.c made.h)
+target_include_directories(dep PUBLIC "${CMAKE_BINARY_DIR}")
+target_link_libraries(dep PRIVATE "${CMAKE_SOURCE_DIR}/../libouter.a")
+END
+    write dep/made.in <<<'#define MADE 10'
+    printf '#include <made.h>\nint outer(void);\nint dep(void) { return outer(); }\n' >dep/dep.c
+    printf '#include <made.h>\nint dep(void);\nint main(void) { return MADE + dep(); }\n' >main.c
+    archive libouter.a 'int outer(void) { return 1; }'
+    describe <<<'executable { name = "app", sources = "main.c", deps = cmake_project { name = "dep", source = "dep", targets = "dep" } }'
+    "$CUBUILD"
+    archive libouter.a 'int outer(void) { return 2; }'
+    "$CUBUILD"
+    run -12 build/bin/app
+
+    echo '#error a mistake' >dep/made.in
+    build_fails 'a mistake'
+    echo '#define MADE 10' >dep/made.in
+    "$CUBUILD"
+    run -12 build/bin/app
 }
 
 @test "Ninja and Make follow a project's sources and options" {
@@ -112,7 +157,7 @@ END
     run -0 "$CUBUILD" --explain
     assert_equal "$output" 'cubuild: nothing to do'
     sed -i 's/low::core/low::cor/' cubuild.lua
-    refused 'cubuild.lua:1: low has no target low::cor; it builds core'
+    build_fails 'cubuild.lua:1: low has no target low::cor; it builds core'
 }
 
 @test "a project's relocatable device code has our architectures, and is linked with ours" {
