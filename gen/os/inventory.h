@@ -40,6 +40,8 @@ bool inventory_save(const Inventory *inventory, Error *err);
 const char *inventory_name(const char *folder, const char *path);
 /* Whether `path` is a generator's own folder in the build folder `folder`, or lies in one. */
 bool inventory_is_generated(const char *folder, const char *path);
+/* Whether `path` lies among the objects of the build folder `folder`. */
+bool inventory_is_object(const char *folder, const char *path);
 /* NULL when there is none. An entry moves at the next inventory_enter. */
 Owned *inventory_find(const Inventory *inventory, const char *name);
 /* Makes room for about this many entries in all. */
