@@ -7,13 +7,13 @@ local settings = require "rules.import.settings"
 
 local flags = {}
 
----For each of CMake's build types, the nearest profile, and the flags that the type has by default.
+---For each of CMake's build types, the nearest profile, and the type's usual flags that the profile replaces.
 ---@type table<string, { profile: string, flags: table<string, true> }>
 flags.BUILD_TYPES = {
   RELEASE = { profile = "release", flags = list.set { "-O3", "-DNDEBUG" } },
   DEBUG = { profile = "debug", flags = list.set { "-g" } },
   RELWITHDEBINFO = { profile = "profile", flags = list.set { "-O2", "-g", "-DNDEBUG" } },
-  MINSIZEREL = { profile = "release", flags = list.set { "-Os", "-O1", "-DNDEBUG" } },
+  MINSIZEREL = { profile = "release", flags = list.set { "-DNDEBUG" } },
 }
 
 ---Options whose value may follow in the same word or the next, and the field that it goes to.
@@ -64,7 +64,8 @@ function flags.split(words)
   local split = {}
   for _, word in ipairs(words) do
     local last = split[#split]
-    local is_awaited = last and not last[2] and (last[1]:find("^%-X%a+$") or last[1]:find("^%-%-%a+%-options$"))
+    local alone = last and not last[2] and last[1] or ""
+    local is_awaited = alone:find("^%-X[%w_-]+$") or alone:find("^%-%-%a+%-options$") or alone == "-mllvm"
     if is_awaited or last and not word:find("^[-@]") then
       list.push(last, word)
     else
@@ -147,6 +148,7 @@ end
 ---@class Sorting
 ---@field items Item[]
 ---@field archs string[]
+---@field switches table<string, true> nvcc's options without a value so far; a repeat changes nothing
 ---@field folder string
 ---@field language "c"|"c++"|"cuda"
 ---@field is_nvcc boolean
@@ -184,8 +186,11 @@ local function sort(self, flag, field)
     self.items[#self.items + 1] = value ~= "false" and settings.item("rdc", true) or nil
   elseif name == "-dlto" or name == "--dlink-time-opt" then
     add("lto", true)
-  else
-    add(is_nvcc and is_for_host(flag) and "cuda_host" or field, table.unpack(flag))
+  elseif is_nvcc and is_for_host(flag) then
+    add("cuda_host", table.unpack(flag))
+  elseif not (is_nvcc and self.switches[name]) then
+    self.switches[name] = is_nvcc and not value or self.switches[name]
+    add(field, table.unpack(flag))
   end
 end
 
@@ -195,12 +200,36 @@ end
 ---@param folder string where the compiler runs
 ---@return Item[]
 function flags.sort(words, language, compiler, folder)
-  local self = { items = {}, archs = {}, folder = folder, language = language }
+  local self = { items = {}, archs = {}, switches = {}, folder = folder, language = language }
   self.is_nvcc = language == "cuda" and compiler ~= "Clang"
   for _, flag in ipairs(flags.split(words)) do
     sort(self, flag, language == "cuda" and "cuda_flags" or settings.HOST_FIELDS[language])
   end
   return list.push(self.items, self.archs[1] and settings.item("arch", table.unpack(shortened(self.archs))) or nil)
+end
+
+---cubuild puts its macros after all flags, where they would undo a -U. This respells each -U that ends
+---a definition as -Wp,-U, which the compilers read after every -D.
+---@param words string[]
+---@param defines string[] those that come before `words`
+---@return string[]
+function flags.with_lasting_undefines(words, defines)
+  local split, is_defined, ending = flags.split(words), { NDEBUG = true }, {}
+  for _, define in ipairs(defines) do
+    is_defined[define:match("^[%w_]*")] = true
+  end
+  for at, flag in ipairs(split) do
+    local letter, name = table.concat(flag):match("^%-([DU])([%w_]+)")
+    if letter == "D" then
+      is_defined[name], ending[name] = true, nil
+    elseif letter and is_defined[name] then
+      ending[name] = at
+    end
+  end
+  for name, at in pairs(ending) do
+    split[at] = { "-Wp,-U" .. name }
+  end
+  return list.join(table.unpack(split))
 end
 
 ---Removes the flags that the build type gave, and the optimisation levels that a later one overrides.

@@ -2,16 +2,15 @@
 local Project = require "rules.import.project"
 local build_folder = require "rules.import.build_folder"
 local fail = require "lua.fail"
-local flags = require "rules.import.flags"
 local links = require "rules.import.links"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
-local quote = require "rules.quote"
 local sharing = require "rules.import.sharing"
 local targets = require "rules.import.targets"
 local tests = require "rules.import.tests"
 local text = require "rules.import.text"
+local toolchain = require "rules.import.toolchain"
 
 local from_cmake = {}
 
@@ -63,7 +62,8 @@ end
 
 ---Notes the paths that tie the description to CMake's build folder or to this machine.
 ---@param project ImportedProject
-local function note_paths(project)
+---@param found ImportedTest[]
+local function note_paths(project, found)
   local values = {}
   local function add(items)
     for _, item in ipairs(items) do
@@ -78,6 +78,10 @@ local function note_paths(project)
       list.extend(values, list.map(group.files, path.folder))
     end
   end
+  for _, test in ipairs(found) do
+    add(test.items)
+    list.extend(values, test.run)
+  end
   local folder = project:is_built(project.build.folder) and project.build.folder
   for _, value in ipairs(list.unique(list.map(values, tostring))) do
     local fetched = folder and (path.under(folder, value) or ""):match("^_deps/[^/]+")
@@ -86,39 +90,10 @@ local function note_paths(project)
     elseif folder and value:find(folder, 1, true) then
       local shown = path.is_absolute(value) and project:shown(value) or value
       project:note("Paths in CMake's build folder, which cubuild uses but does not keep up to date", shown)
-    elseif path.is_absolute(value) and path.is_absolute(project:shown(value)) then
-      project:note("Paths on this machine, which are written as they are (use `find`)", value)
+    else
+      project:note_path(value)
     end
   end
-end
-
----The command that builds what CMake's folder does.
----@param project ImportedProject
----@param request Request
----@return string
-local function build_command(project, request)
-  local build, words = project.build, { "cubuild" }
-  local build_type = flags.BUILD_TYPES[build.build_type]
-  if not build_type then
-    project:note("The build type, which is not a standard one: cubuild's default profile adds -O3 -DNDEBUG")
-  elseif build_type.profile ~= "release" then
-    list.push(words, "--profile", build_type.profile)
-  end
-  local variables = build.trace.properties[""]
-  local type_flags = variables[build.compilers.CXX and "CXX" or build.compilers.C and "C" or "CUDA"]
-  if build_type and build_type.flags["-DNDEBUG"] and not type_flags:find("NDEBUG") then
-    project:note("A build type without NDEBUG: cubuild's profile defines it")
-  end
-  for _, each in ipairs { { "CXX", "c++", "--cxx" }, { "CUDA", "nvcc", "--cudacxx" } } do
-    local used = (build.compilers[each[1]] or {}).path
-    if used and native.real_path(used) ~= native.real_path(native.which(each[2]) or "/") then
-      list.push(words, each[3], used)
-    end
-  end
-  if native.kind(request.build_dir .. "/CMakeCache.txt") then
-    list.push(words, "-B", path.base(request.build_dir) .. "-cubuild")
-  end
-  return table.concat(list.map(words, quote.shell), " ")
 end
 
 ---The notes as a list, in lines that start with `margin`.
@@ -155,10 +130,10 @@ function from_cmake.run(request, file)
   local found = tests.read(project)
   note_calls(project)
   note_installs(project)
-  note_paths(project)
-  local command = build_command(project, request)
+  note_paths(project, found)
+  local command, description = toolchain.command(project, request), text.description(project, found)
   local comment = notes_text(project, "-- ")
-  native.write(file, comment .. (comment ~= "" and "\n" or "") .. text.description(project, found))
+  native.write(file, comment .. (comment ~= "" and "\n" or "") .. description)
   return ("%sWrote %s. Run `%s` to build.\n"):format(notes_text(project, ""), path.base(file), command)
 end
 

@@ -27,7 +27,7 @@ local FOR_LINK = list.matches(
 local NEEDLESS = list.matches("^%-[DIO] ^%-g$ ^%-fPI[CE]$ ^%-shared$ ^%-pie$ ^%-Wl,%-%-dependency%-file", "%S+")
 
 ---Flags that act on the libraries after them.
-local POSITIONAL = list.matches("whole%-archive %-%-%a+%-group %-%-p%a+%-state ^%-Wl,%-B[sd][ty][an]", "%S+")
+local POSITIONAL = list.matches("whole%-archive as%-needed %-%-%a+%-group %-%-p%a+%-state ^%-Wl,%-B[sd][ty][an]", "%S+")
 
 ---@class Linking
 ---@field project ImportedProject

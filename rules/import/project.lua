@@ -70,6 +70,14 @@ function Project:shown(file)
   return file == source and "." or path.under(source, file) or is_near and path.way(source, file):sub(2) or file
 end
 
+---Notes a value that goes into the description, if it is a path that only this machine may have.
+---@param value string
+function Project:note_path(value)
+  if path.is_absolute(value) and path.is_absolute(self:shown(value)) then
+    self:note("Paths on this machine, which are written as they are", value)
+  end
+end
+
 ---"CMakeLists.txt:12"
 ---@param file string
 ---@param line integer?

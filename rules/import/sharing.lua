@@ -218,8 +218,8 @@ local function is_default(project, item)
       return settings.bears_on(item.field, group)
     end)
   end)
-  -- A profile comes after `defaults`, and would override these.
-  local overrides_profile = item.is_ordered and (item.words[1]:find("^%-O") or item.words[1] == "-UNDEBUG")
+  -- A profile comes after `defaults`, and would override this.
+  local overrides_profile = item.is_ordered and item.words[1]:find("^%-O")
   return (item.field:find("std$") or users[2] and item.field ~= "language") and not overrides_profile or false
 end
 

@@ -52,7 +52,10 @@ local function words_of(project, group)
       list.extend(words, flags.words(fragment))
     end
   end
-  return flags.without_build_type(words, project.build.build_type)
+  local defines = list.map(group.defines or {}, function(each)
+    return each.define
+  end)
+  return flags.without_build_type(flags.with_lasting_undefines(words, defines), project.build.build_type)
 end
 
 ---Whether a description needs to name a header folder.
@@ -66,6 +69,14 @@ local function is_needed(project, target, folder)
     return false
   end
   return folder ~= "/usr/include"
+end
+
+---Equal for items of which a command keeps only one.
+---@param item Item
+---@return string slot, boolean last_wins
+local function slot_of(item)
+  local slot = SINGLE[item.field] and item.field or item.field == "defines" and "-D" .. item.words[1]:match("^[%w_]*")
+  return slot or item.key, slot ~= false
 end
 
 ---@param project ImportedProject
@@ -97,11 +108,11 @@ local function items_of(project, target, group)
   list.extend(items, flags.sort(words_of(project, group), language, build.compilers[group.language].id, folder))
   local last = {}
   for _, item in ipairs(items) do
-    local slot = SINGLE[item.field] and item.field or item.key
-    last[slot] = (SINGLE[item.field] or not last[slot]) and item or last[slot]
+    local slot, last_wins = slot_of(item)
+    last[slot] = (last_wins or not last[slot]) and item or last[slot]
   end
   return list.filter(items, function(item)
-    local is_repeat = not item.is_ordered and last[SINGLE[item.field] and item.field or item.key] ~= item
+    local is_repeat = not item.is_ordered and last[slot_of(item)] ~= item
     return not (is_repeat or item.field == "rdc" and last.lto)
       and (not item.field:find("includes$") or is_needed(project, target, item.words[1]))
   end)
@@ -168,7 +179,15 @@ local function read_output(project, target)
     add("output", output)
   end
   add("soname", target.kind == "shared" and (properties.SOVERSION or properties.VERSION or ""):match("^[%d.]+$") or nil)
-  add("device_link", target.kind == "static" and trace.is_on(properties.CUDA_RESOLVE_DEVICE_SYMBOLS) and "self" or nil)
+  local resolves = properties.CUDA_RESOLVE_DEVICE_SYMBOLS
+  add("device_link", target.kind == "static" and trace.is_on(resolves) and "self" or nil)
+  local is_linked = target.kind ~= "static" and target.kind ~= "object"
+  if is_linked and resolves and not trace.is_on(resolves) then
+    project:note("CUDA_RESOLVE_DEVICE_SYMBOLS turned off: cubuild links any relocatable device code", target.name)
+  end
+  if is_linked and (properties.BUILD_RPATH or properties.INSTALL_RPATH) then
+    project:note("BUILD_RPATH and INSTALL_RPATH (use `rpath` for more than the linked libraries' folders)", target.name)
+  end
   if trace.is_on(properties.EXCLUDE_FROM_ALL) then
     add("default", false)
   end

@@ -3,6 +3,7 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local settings = require "rules.import.settings"
+local trace = require "rules.import.trace"
 
 local tests = {}
 
@@ -12,26 +13,47 @@ local tests = {}
 ---@field items Item[]
 
 local DISCOVERS = { gtest_discover_tests = "gtest", catch_discover_tests = "catch2" }
-local KEYWORDS = list.set { "CONFIGURATIONS", "WORKING_DIRECTORY", "COMMAND_EXPAND_LISTS" }
 
 ---Properties that change neither how a test runs nor its result.
 local IGNORED = list.set { "LABELS", "COST", "PROCESSORS", "DEF_SOURCE_LINE", "SKIP_REGULAR_EXPRESSION" }
 
----CTest shows no command for a program that is not built yet, so this reads that of add_test.
----@param call TracedCall
----@return string name, string[] command
-local function declared(call)
-  local is_new, command = call.args[1] == "NAME", {}
-  local is_command = not is_new
-  for at = 2, #call.args do
-    local word = call.args[at]
-    if is_new and (word == "COMMAND" and not command[1] or KEYWORDS[word]) then
-      is_command = word == "COMMAND"
-    elseif is_command then
-      list.push(command, word)
+---One argument of a CMake command, which is in brackets, in quotes or bare.
+---@param text string
+---@param at integer
+---@return string argument, integer past
+local function argument_at(text, at)
+  local _, last, _, bracketed = text:find("^%[(=*)%[\n?(.-)%]%1%]", at)
+  if last then
+    return bracketed, last + 1
+  elseif text:sub(at, at) ~= '"' then
+    local bare = text:match("^[^ )]*", at)
+    return bare, at + #bare
+  end
+  last = at + 1
+  while last <= #text and text:sub(last, last) ~= '"' do
+    last = last + (text:sub(last, last) == "\\" and 2 or 1)
+  end
+  return (text:sub(at + 1, last - 1):gsub('\\(["$\\])', "%1")), last + 1
+end
+
+---CTest shows no command for a program that is not built yet, so this reads the calls of add_test that
+---CMake wrote for it. Their generator expressions are resolved.
+---@param build CMakeBuild
+---@return table<string, string[][]> commands by the name of their tests
+local function written_commands(build)
+  local commands = {}
+  for _, directory in ipairs(build.directories) do
+    local text = native.read(path.resolve(build.folder, directory.paths.build) .. "/CTestTestfile.cmake") or ""
+    for start in text:gmatch("\nadd_test%(()") do
+      local name, at = argument_at(text, start --[[@as integer]])
+      local command = {}
+      while text:sub(at, at) == " " do
+        command[#command + 1], at = argument_at(text, at + 1)
+      end
+      commands[name] = list.push(commands[name] or {}, command)
     end
   end
-  return call.args[is_new and 2 or 1], command
+  return commands
 end
 
 ---@param project ImportedProject
@@ -39,14 +61,13 @@ end
 ---@param folder string where it runs
 ---@return (string|ImportedTarget)[]? run, string? problem
 local function run_of(project, command, folder)
-  local run = {}
-  for at, word in ipairs(command) do
-    local name = word:match("^%$<TARGET_FILE:([^<>]*)>$") or at == 1 and word
-    local target = project.by_name[project.build.trace.aliases[name] or name]
+  local run, emulator = {}, trace.items(project.build.trace.properties[""].CROSSCOMPILING_EMULATOR)
+  -- cubuild puts the emulator before a program itself.
+  local is_emulated = emulator[1] and command[1] and path.base(command[1]) == path.base(emulator[1])
+  for at, word in ipairs { table.unpack(command, is_emulated and #emulator + 1 or 1) } do
+    local target = at == 1 and project.by_name[word]
       or (at == 1 or path.is_absolute(word)) and project.by_file[path.resolve(folder, word)]
-    if not target and word:find("$<", 1, true) then
-      return nil, "a generator expression in their command"
-    elseif not target and word:find(project.build.folder, 1, true) and project:is_built(project.build.folder) then
+    if not target and word:find(project.build.folder, 1, true) and project:is_built(project.build.folder) then
       return nil, "CMake's build folder in their command"
     end
     run[at] = target or word
@@ -98,13 +119,10 @@ end
 ---@param project ImportedProject
 ---@return ImportedTest[]
 function tests.read(project)
-  local found, commands, discovered, taken = {}, {}, {}, {}
+  local found, commands, discovered, taken = {}, written_commands(project.build), {}, {}
   for _, call in ipairs(project.build.trace.calls) do
     local target = DISCOVERS[call.cmd] and project.by_name[call.args[1]]
-    if call.cmd == "add_test" then
-      local name, command = declared(call)
-      commands[name] = list.push(commands[name] or {}, command)
-    elseif target and not discovered[target] then
+    if target and not discovered[target] then
       discovered[target] = true
       local discover = settings.item("discover", DISCOVERS[call.cmd])
       list.push(found, { name = target.name, run = { target }, items = { discover } })

@@ -33,20 +33,35 @@ local RESERVED = "and break do else elseif end false for function goto if in loc
 local MAX_LOCALS = 180
 local MIN_GLOBBED = 4
 
+---Splits a value around the project's folder, where that starts a path: /src does not in /usr/src/x.
+---@param project ImportedProject
+---@param value string
+---@return string? before, string after
+local function around_source(project, value)
+  local source = project.build.source
+  for first, past in value:gmatch("()" .. source:gsub("%p", "%%%0") .. "()") do
+    local before, after = value:sub(1, first - 1), value:sub(past)
+    local word = before:match("[^%s\"'=:;,]*$")
+    if (word == "" or word:find("^[-@][%a-]*$")) and not after:find("^[^/\"'=:;,]") then
+      return before, after
+    end
+  end
+  return nil, value
+end
+
 ---A string in which the project's folder, where it occurs, is an expression.
 ---@param project ImportedProject
 ---@param value string
 ---@return string
 local function with_paths(project, value)
-  local source = project.build.source
-  local first, last = value:find(source, 1, true)
-  if not first or value:find("^[%w_.-]", last + 1) then
+  local before, after = around_source(project, value)
+  if not before then
     return quoted(value)
   end
-  local inside, rest = value:match("^([^\"':;,]-)(/?[\"':;,].*)", last + 1)
-  inside, rest = inside or value:match("^(.-)/?$", last + 1), rest or value:match("/$") or ""
+  local inside = after:match("^[^\"'=:;,]*"):gsub("/$", "")
+  local rest = after:sub(#inside + 1)
   return table.concat(list.join(
-    { first > 1 and quoted(value:sub(1, first - 1)) or nil },
+    { before ~= "" and quoted(before) or nil },
     { ("path(%s)"):format(quoted(inside == "" and "." or inside:sub(2))) },
     { rest ~= "" and with_paths(project, rest) or nil }
   ), " .. ")
@@ -63,7 +78,10 @@ local function value_text(project, name, value)
     return quoted(project:shown(value))
   elseif name:find("_flags$") and not value:find("rpath") and not value:find("prefix%-map") then
     -- The compilers run in the project's folder.
-    return quoted((value:gsub(project.build.source:gsub("%p", "%%%0") .. "/(.)", "%1")))
+    local before, after = around_source(project, value)
+    if before and after:find("^/.") then
+      return value_text(project, name, before .. after:sub(2))
+    end
   end
   return with_paths(project, value)
 end
@@ -146,6 +164,7 @@ local function package_options(project, package)
   end
   return list.map(list.keys(values), function(key)
     local value = ({ ON = "true", TRUE = "true", OFF = "false", FALSE = "false" })[values[key]]
+    project:note_path(values[key])
     local shown = key:find("^[%a_][%w_]*$") and key or "[" .. quoted(key) .. "]"
     return shown .. " = " .. (value or with_paths(project, values[key]))
   end)

@@ -49,7 +49,7 @@ function(cubuild_report_folder folder excluded)
     foreach(name TYPE EXCLUDE_FROM_ALL VERSION SOVERSION LINK_OPTIONS LINK_LIBRARIES INTERFACE_LINK_LIBRARIES
         INTERFACE_INCLUDE_DIRECTORIES INTERFACE_COMPILE_DEFINITIONS CUDA_SEPARABLE_COMPILATION
         CUDA_RESOLVE_DEVICE_SYMBOLS CUDA_RUNTIME_LIBRARY CUDA_PTX_COMPILATION CUDA_CUBIN_COMPILATION
-        CUDA_FATBIN_COMPILATION CUDA_OPTIX_COMPILATION)
+        CUDA_FATBIN_COMPILATION CUDA_OPTIX_COMPILATION BUILD_RPATH INSTALL_RPATH)
       get_property(value TARGET "${target}" PROPERTY ${name})
       if(NOT "${value}" STREQUAL "")
         cubuild_fact("${target}" ${name} "${value}")
@@ -66,8 +66,14 @@ function(cubuild_report)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   foreach(language C CXX CUDA)
     cubuild_fact("" ${language} "${CMAKE_${language}_FLAGS_${type}}")
+    cubuild_fact("" ${language}_ARG1 "${CMAKE_${language}_COMPILER_ARG1}")
     cubuild_fact("" ${language}_STANDARD "${CMAKE_${language}_STANDARD_DEFAULT}")
   endforeach()
+  foreach(name CROSSCOMPILING CROSSCOMPILING_EMULATOR SYSTEM_NAME SYSTEM_PROCESSOR SYSROOT CUDA_HOST_COMPILER)
+    cubuild_fact("" ${name} "${CMAKE_${name}}")
+  endforeach()
+  get_property(launcher GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
+  cubuild_fact("" RULE_LAUNCH_COMPILE "${launcher}")
   cubuild_report_folder("${CMAKE_SOURCE_DIR}" FALSE)
 endfunction()
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL cubuild_report)
@@ -75,7 +81,6 @@ cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL cubuild_report)
 
 local KEPT = list.set {
   "add_custom_command",
-  "add_test",
   "catch_discover_tests",
   "configure_file",
   "execute_process",

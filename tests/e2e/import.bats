@@ -199,6 +199,52 @@ EOF
     run -4 build/bin/all_of_it
 }
 
+@test "macros, paths inside flags and the arguments of tests keep their meaning" {
+    cmake_lists C <<'EOF'
+string(APPEND CMAKE_C_FLAGS " -DLEVEL=2")
+add_library(other STATIC EXCLUDE_FROM_ALL main.c)
+add_executable(app main.c)
+target_compile_definitions(app PRIVATE LEVEL=1 "FAR=\"/far${PROJECT_SOURCE_DIR}/x\"")
+target_compile_options(app PRIVATE -UNDEBUG -ffile-prefix-map=${PROJECT_SOURCE_DIR}=here -L/far${PROJECT_SOURCE_DIR}/y)
+target_link_libraries(app PRIVATE -Wl,--no-as-needed m -Wl,--as-needed)
+set_target_properties(app PROPERTIES BUILD_RPATH /opt/plugins CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE nice)
+enable_testing()
+add_test(NAME "says it" COMMAND app "" "a;b" [["$\]] $<CONFIG>)
+add_test(NAME outside COMMAND /bin/sh -c true)
+EOF
+    write main.c <<'EOF'
+#include <stdio.h>
+#if defined NDEBUG || LEVEL != 2
+#error
+#endif
+int main(int count, char **words) { printf("<%s|%s|%s|%s>\n", words[1], words[2], words[3], words[4]); }
+EOF
+    import
+    for note in "folders): app" 'code: app' 'name: nice' '-Wl,--no-as-needed of app' 'as they are: /bin/sh'; do
+        assert_contains "$(tr -s ' \n' ' ' <<<"$output")" "$note"
+    done
+    assert_contains "$text" '"-ffile-prefix-map=" .. path(".") .. "=here"'
+    assert_contains "$text" "/far$PWD/x"
+    assert_contains "$text" "/far$PWD/y"
+    run -0 "$CUBUILD" test -v
+    assert_contains "$output" '<|a;b|"$\|Release>'
+}
+
+@test "a cross build gives the command for its system, unless that is not Linux" {
+    need_program aarch64-linux-gnu-gcc
+    cmake_lists C <<<$'add_executable(app main.c)\nenable_testing()\nadd_test(NAME runs COMMAND app)'
+    touch main.c
+    import -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_SYSROOT=/ \
+        '-DCMAKE_CROSSCOMPILING_EMULATOR=env;A=b'
+    assert_contains "$output" "cubuild --target aarch64-linux-gnu --emulator 'env A=b' --sysroot /"
+    assert_contains "$text" 'test { name = "runs", run = app }'
+    rm cubuild.lua
+    cmake -B ../bare -DCMAKE_SYSTEM_NAME=Generic -DCMAKE_C_COMPILER_FORCED=ON >/dev/null
+    run -2 "$CUBUILD" init --from-cmake ../bare
+    assert_contains "$output" 'a build for Generic'
+}
+
 @test "a folder that cannot be imported is refused, and no description is written or replaced" {
     refused() {
         run -2 "$CUBUILD" init --from-cmake "$1"

@@ -30,6 +30,7 @@ for _, row in ipairs {
   { "-Xptxas -v --ptxas-options=-O1", "ptxas_flags -v; ptxas_flags -O1" },
   { "-Wextra -Werror -march=native", "cuda_host -Wextra; cuda_host -Werror; cuda_host -march=native" },
   { "-Werror all-warnings -ftz=true", "cuda_flags -Werror all-warnings; cuda_flags -ftz=true" },
+  { "-lineinfo -Xcompiler -g -g -lineinfo", "cuda_flags -lineinfo; cuda_host -g; cuda_flags -g" },
   { "-Xcudafe --diag_suppress=177", "cuda_flags -Xcudafe --diag_suppress=177" },
   { "-D B -I../inc -isystem=/opt/x", "defines B; includes /inc; system_includes /opt/x" },
   { "-std=gnu11 -x c -include a.h", "c_std gnu11; c_flags -include a.h", "c" },
@@ -44,6 +45,16 @@ end
 tap.case("the build type takes its own flags, and the levels that it overrides", function()
   tap.equal(table.concat(flags.without_build_type(quote.words "-O1 -g -O3 -DNDEBUG", "RELEASE"), " "), "-g")
   tap.equal(table.concat(flags.without_build_type(quote.words "-O1 -g -G", "DEBUG"), " "), "-O1 -G")
+end)
+
+tap.case("a size build keeps its level, and a flag keeps an argument that looks like the build type's", function()
+  tap.equal(table.concat(flags.without_build_type(quote.words "-Os -DNDEBUG", "MINSIZEREL"), " "), "-Os")
+  tap.equal(#flags.without_build_type(quote.words "-O3 -Xarch_device -O3 -Xcuda-ptxas -O3", "RELEASE"), 4)
+end)
+
+tap.case("only a -U that ends a definition is respelled", function()
+  local words = flags.with_lasting_undefines(quote.words "-U A -UB -DB=2 -UC -DD -UD", { "A=1", "B" })
+  tap.equal(table.concat(words, " "), "-Wp,-UA -UB -DB=2 -UC -DD -Wp,-UD")
 end)
 
 tap.case("flags are shared only as far as they come in the same order", function()
