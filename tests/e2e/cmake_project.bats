@@ -8,6 +8,7 @@ load packages
 
 # A shared library without install rules. It returns BASE + STEP, and STEP is from a header outside its folder.
 plain_project() {
+    without_trial_builds
     write dep/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.10)
 project(dep C)
@@ -81,6 +82,7 @@ build_fails() {
 }
 
 @test "a project follows a library that it links, and a failed build leaves nothing stale" {
+    without_trial_builds
     write dep/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.10)
 project(dep C)
@@ -123,6 +125,8 @@ END
 }
 
 @test "a project finds another, whose targets get their names when it is installed" {
+    without_toolkit
+    without_trial_builds
     write low/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.10)
 project(low C)
@@ -182,6 +186,7 @@ END
 
 @test "a project with the system's fmt and a fetched GoogleTest runs its tests" {
     [[ -d /usr/src/googletest && -d /usr/include/fmt ]] || skip "needs Debian's googletest and libfmt-dev"
+    without_toolkit
     tar -C /usr/src -cf googletest.tar googletest
     write unit.cpp <<'END'
 #include <fmt/core.h>

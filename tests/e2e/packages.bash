@@ -24,6 +24,12 @@ without_toolkit() {
     export CUDACXX=/no/nvcc
 }
 
+# Spares a test CMake's trial builds with the C and C++ compilers. CMake then knows no compile features.
+without_trial_builds() {
+    export CMAKE_TOOLCHAIN_FILE=$BATS_TEST_TMPDIR/toolchain.cmake
+    printf 'set(CMAKE_%s_COMPILER_FORCED ON)\n' C CXX >"$CMAKE_TOOLCHAIN_FILE"
+}
+
 # archive FILE SOURCE_TEXT
 archive() {
     mkdir -p "$(dirname "$1")"

@@ -57,6 +57,7 @@ END
 }
 
 @test "find goes on to files when CMake has no package, and takes the package once it is installed" {
+    without_trial_builds
     without_toolkit
     archive prefix/lib/libplain.a 'int plain;'
     describe main.c <<'END'
