@@ -72,6 +72,8 @@ local function describe(outer)
   context.outer = outer
   local offered = services.new(context)
   offered.calls.find = forgiving(offered.calls.find)
+  -- The first run has said it all, and about the right system.
+  function offered.globals.print() end
   description.run(context.description, offered)
   context.description_has_run = true
   return context

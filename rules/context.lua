@@ -142,6 +142,9 @@ function Context:asked(written)
   local chosen = self:arch_list(written)
   if chosen then
     return self:parsed(chosen)
+  elseif self.outer then
+    -- A generator's program may write code for config.arch, so it must see the cross build's.
+    return self.outer:asked(nil)
   end
   return self:once("default arch", function()
     local found = not self:cross() and self:toolkit().gpus()

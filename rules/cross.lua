@@ -41,7 +41,7 @@ function cross.find(context)
   check(request)
   local processor = request.target and triple.processor(request.target)
   local self = { triple = request.target, processor = processor, sysroot = request.sysroot }
-  self.is_foreign = processor ~= nil and elf.MACHINES[processor] ~= elf.machine("/proc/self/exe")
+  self.is_foreign = processor ~= nil and elf.is_foreign(processor)
   -- Finding the emulator takes the host compiler, and finding that takes the other fields.
   return setmetatable(self, {
     __index = function(_, key)

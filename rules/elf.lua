@@ -16,6 +16,13 @@ function elf.machine(file)
   return #start == 20 and start:find("^\127ELF") and string.unpack("<I2", start, 19) or nil
 end
 
+---Whether `processor` is not this machine's.
+---@param processor string
+---@return boolean
+function elf.is_foreign(processor)
+  return elf.MACHINES[processor] ~= elf.machine("/proc/self/exe")
+end
+
 ---The entries of a shared library's dynamic section, or nil when it is no such file.
 ---@param stream file*
 ---@return string?

@@ -1,4 +1,5 @@
 -- The host's compilers.
+local elf = require "rules.elf"
 local fail = require "lua.fail"
 local list = require "lua.list"
 local native = require "native"
@@ -78,15 +79,18 @@ end
 ---@param cross Cross?
 ---@return Compiler
 local function aimed(compiler, cross)
-  if cross and cross.sysroot then
+  if not cross then
+    return compiler
+  elseif cross.sysroot then
     compiler = with_flag(compiler, "--sysroot=" .. cross.sysroot)
   end
-  local wanted = cross and cross.triple
+  local own, wanted = host.triple(compiler), cross.triple
   if not wanted then
-    return compiler
+    return (own == "" or not elf.is_foreign(triple.processor(own))) and compiler
+      or fail.at(nil, "%s builds for another processor, so --sysroot needs --target %s too", compiler.path, own)
   end
   -- clang looks for the linker under the triple as it is spelled, and Debian's has no vendor.
-  local own, told = host.triple(compiler), with_flag(compiler, "--target=" .. wanted:gsub("%-unknown%-", "-"))
+  local told = with_flag(compiler, "--target=" .. wanted:gsub("%-unknown%-", "-"))
   return triple.plain(own) == triple.plain(wanted) and compiler
     or triple.plain(host.triple(told)) == triple.plain(wanted) and told
     or fail.at(

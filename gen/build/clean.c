@@ -36,10 +36,6 @@ static bool is_soname_link(const Evidence *evidence, const char *path, const cha
     return journal_find(evidence->journal, target) || is_adopted(evidence, target);
 }
 
-static bool is_object(const char *folder, const char *path) {
-    return str_starts(path_display(path, folder), "obj/");
-}
-
 /* `first` is the first output of the action that makes `path`. */
 static bool was_built(const Evidence *evidence, const char *path, const char *first) {
     const Record *record = journal_find(evidence->journal, first);
@@ -52,7 +48,7 @@ static bool was_built(const Evidence *evidence, const char *path, const char *fi
         return is_soname_link(evidence, path, target);
     /* An object without a record is what a killed build leaves. */
     return info.is_regular &&
-           ((!record && is_object(evidence->folder, path)) || is_adopted(evidence, path));
+           ((!record && inventory_is_object(evidence->folder, path)) || is_adopted(evidence, path));
 }
 
 static bool remove_file(const char *path, Error *err) {
@@ -74,9 +70,9 @@ static bool clear_place(const Evidence *evidence, const char *path, const char *
     if (!file_is_taken(path))
         return true;
     /* A changed object is not worth saving. */
-    bool is_spared =
-        inventory_name(evidence->folder, path) &&
-        (file_is_link(path) || !(is_object(evidence->folder, path) || file_info(path).is_folder));
+    bool is_spared = inventory_name(evidence->folder, path) &&
+                     (file_is_link(path) ||
+                      !(inventory_is_object(evidence->folder, path) || file_info(path).is_folder));
     if (is_spared && !was_built(evidence, path, first))
         return inventory_move_aside(evidence->folder, path, err);
     return !links_is_alias(path) || remove_file(path, err);

@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define FORMAT "cubuild inventory"
@@ -20,16 +21,28 @@
 #define ADOPTED STATE_FOLDER "/adopted"
 enum { VERSION = 1, HAS_DEPFILE = 1, IS_LEFT = 2, HAS_CONTENT = 4 };
 
+/* Whether `name` starts with `top`, in the build folder or in a folder that is laid out like it:
+ * work/ holds the generated files of -B ., and for-build/ the programs of a cross build's
+ * generators. */
+static bool lies_in(const char *name, const char *top) {
+    static const char *const NESTED[] = {STATE_FOLDER "/work/", "for-build/"};
+    for (size_t i = 0; name && i < COUNT(NESTED); i++)
+        if (str_starts(name, NESTED[i]))
+            name += strlen(NESTED[i]);
+    return name && str_starts(name, top);
+}
+
 const char *inventory_name(const char *folder, const char *path) {
     const char *name = path_under(path, folder);
-    const char *state = name ? str_after(name, STATE_FOLDER "/") : NULL;
-    /* With -B . the generated files are in work/. */
-    return state && !str_starts(state, "work/") ? NULL : name;
+    return lies_in(name, STATE_FOLDER "/") ? NULL : name;
 }
 
 bool inventory_is_generated(const char *folder, const char *path) {
-    const char *name = inventory_name(folder, path);
-    return name && (str_starts(name, "gen/") || str_starts(name, STATE_FOLDER "/work/gen/"));
+    return lies_in(path_under(path, folder), "gen/");
+}
+
+bool inventory_is_object(const char *folder, const char *path) {
+    return lies_in(path_under(path, folder), "obj/");
 }
 
 Owned *inventory_find(const Inventory *inventory, const char *name) {

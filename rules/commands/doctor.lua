@@ -114,8 +114,9 @@ local function run_probe(context)
   if cross then
     before = cross.emulator
     toolkit.runtime(context, { "libcudart_static.a" })
-    local forwards = cross.sysroot and context.cuda.name == "nvcc"
-    list.push(flags, forwards and escape.forward("-Xcompiler", "--sysroot=" .. cross.sysroot) or nil)
+    if cross.sysroot and context.cuda.name == "nvcc" then
+      list.push(flags, escape.forward("-Xcompiler", "--sysroot=" .. cross.sysroot))
+    end
   end
   local status, out, errors
   with_probe(function(source, program)

@@ -101,6 +101,7 @@ path_without_qemu() {
     refused "name it without --target" --target hello
     refused "triple of a Linux system" --target aarch64-apple-darwin
     refused "there is no such folder" --sysroot nowhere
+    refused "--sysroot needs --target $TRIPLE too" --sysroot . --cxx $TRIPLE-g++
     refused "--emulator needs --target" --emulator qemu-aarch64
     refused "--emulator none: there is no such program" run --target $TRIPLE --emulator none
     refused "there is no powerpc64le-linux-musl-g++ on PATH" --fresh --target powerpc64le-linux-musl
@@ -174,6 +175,23 @@ EOF
     sed -i '/name = "tool"/s/deps = common/deps = { common, board }/' cubuild.lua
     refused "cannot find board"
     assert_contains "$output" "while building 'tool' for this machine"
+}
+
+@test "the second run of the description keeps its state, prints nothing and has the target's architectures" {
+    echo 'int main(void) {}' >tool.c
+    write cubuild.lua <<'EOF'
+print("built for", host.processor, option { name = "round", default = 1 })
+generate { when = "configure", run = { "sh", "-c", 'echo >>runs; touch "$0/early.h"', out_dir }, outputs = "early.h" }
+config_header { output = "arch.h", values = { ARCH = config.arch[1] } }
+generate { run = { executable { name = "tool", sources = "tool.c" } }, outputs = "late.h" }
+EOF
+    local round
+    for round in 1 2 3; do
+        CUDAFLAGS=-arch=sm_87 run -0 "$CUBUILD" gen ninja --target $TRIPLE -D round=$round
+        assert_equal "$output" "built for"$'\t'aarch64$'\t'$round
+    done
+    assert_equal "$(wc -l <runs)" 2
+    assert_contains "$(cat build/for-build/config/arch_h/arch.h)" sm_87
 }
 
 @test "neither run paths nor installed files hold the sysroot" {
