@@ -11,21 +11,19 @@ static const struct {
     const Driver *driver;
     RuleKind kind;
     void (*add_steering)(Site *site, const Rule *rule, Digest *digest);
-} DRIVERS[] = {{&NVCC_DRIVER, RULE_CUDA, nvcc_add_steering},
-               {&NVCC_DRIVER, RULE_DEVICE_LINK, nvcc_add_steering},
-               {&HOST_DRIVER, RULE_HOST, host_add_steering},
-               {&CLANG_CUDA_DRIVER, RULE_CUDA, host_add_steering},
-               {NULL, RULE_LINK, host_add_link_steering}};
-
-static bool claims(size_t row, const char *program) {
-    const Driver *driver = DRIVERS[row].driver;
-    return driver && driver->claims && driver->claims(program);
-}
+    bool (*fits)(const char *program); /* NULL for any program */
+} DRIVERS[] = {{&CLANG_CUDA_DRIVER, RULE_CUDA, host_add_steering, clang_cuda_is_compiler},
+               {&NVCC_DRIVER, RULE_CUDA, nvcc_add_steering, NULL},
+               {&NVCC_DRIVER, RULE_DEVICE_LINK, nvcc_add_steering, NULL},
+               {&HOST_DRIVER, RULE_HOST, host_add_steering, NULL},
+               {NULL, RULE_LINK, host_add_link_steering, NULL}};
 
 const Driver *drivers_claiming(const char *program) {
-    for (size_t i = 0; i < COUNT(DRIVERS); i++)
-        if (claims(i, program))
-            return DRIVERS[i].driver;
+    for (size_t i = 0; i < COUNT(DRIVERS); i++) {
+        const Driver *driver = DRIVERS[i].driver;
+        if (driver && driver->claims && driver->claims(program))
+            return driver;
+    }
     return NULL;
 }
 
@@ -38,14 +36,14 @@ static const char *program_of(const Rule *rule) {
     return rule->args.len && rule->args.items[0].kind == ARG_TEXT ? rule->args.items[0].text : NULL;
 }
 
-/* The first row of the rule's kind takes it, unless a later one claims its program. */
+/* The first row of the rule's kind that fits its program. */
 static size_t row_of(const Rule *rule) {
-    size_t row = COUNT(DRIVERS);
+    const char *program = program_of(rule);
     for (size_t i = 0; i < COUNT(DRIVERS); i++)
         if (DRIVERS[i].kind == rule->kind &&
-            (row == COUNT(DRIVERS) || (program_of(rule) && claims(i, program_of(rule)))))
-            row = i;
-    return row;
+            (!DRIVERS[i].fits || (program && DRIVERS[i].fits(program))))
+            return i;
+    return COUNT(DRIVERS);
 }
 
 const Driver *drivers_for_rule(const Rule *rule) {
@@ -55,7 +53,7 @@ const Driver *drivers_for_rule(const Rule *rule) {
 
 void drivers_add_steering(Site *site, const Rule *rule, Digest *digest) {
     size_t row = row_of(rule);
-    if (drivers_for_rule(rule)) {
+    if (row < COUNT(DRIVERS) && DRIVERS[row].driver) {
         digest_add_str(digest, RESULT_VERSION);
         steering_add_variables(digest, FIXED_DIRS_VARIABLE);
     }

@@ -15,7 +15,7 @@ typedef VEC(FileId) FileIds;
 #define GRAPH_NONE UINT32_MAX
 
 typedef enum {
-    RULE_CUDA,        /* nvcc on one source */
+    RULE_CUDA,        /* nvcc or clang on one CUDA source */
     RULE_DEVICE_LINK, /* nvcc -dlink */
     RULE_HOST,        /* the C or C++ compiler on one source */
     RULE_ARCHIVE,     /* the output must be removed first, since ar adds to it */

@@ -90,6 +90,58 @@ ran() {
     assert_equal "$("$CUBUILD" cache stats --json | jq .hits.rung1)" 1
 }
 
+@test "two folders' sources of one name get their own ids under a base folder" {
+    export CUBUILD_BASE_DIR=$PWD
+    mkdir one two
+    for folder in one two; do
+        cp -r a.cu inc "$folder"
+        (cd "$folder" && "$CUBUILD" "$CLANG" "${FLAGS[@]}" -fgpu-rdc --no-offload-new-driver -c "$PWD/a.cu" -MD)
+    done
+    assert_contains "$(<one/a.d)" " $PWD/one/a.cu"
+    assert_equal "$(grep -aho '__static__[0-9a-f]*' {one,two}/a.o | sort -u | wc -l)" 2
+    # clang 23 gives every object the same module id.
+    [[ $("$CLANG" -dumpversion) != 22.* ]] ||
+        assert_equal "$(grep -aho '__fatbinwrap__nv_[0-9a-f]*' {one,two}/a.o | sort -u | wc -l)" 2
+}
+
+@test "asking for clang's CUID leaves the user's files alone" {
+    for mode in -c '--cuda-host-only -c' '--cuda-device-only -S'; do
+        echo old | tee a.o >a.d
+        # shellcheck disable=SC2086
+        run "$CUBUILD" launch --check "$CLANG" "${FLAGS[@]}" -fgpu-rdc --no-offload-new-driver $mode a.cu -o a.o -MD
+        assert_equal "$(cat a.o a.d)" $'old\nold'
+    done
+}
+
+@test "a new ptxas or precompiled header is a miss" {
+    export COMPILER_PATH=$PWD/tools
+    like miss
+    write tools/ptxas <<<"#!/bin/sh"$'\n'"exec '$(command -v ptxas)' \"\$@\" -O0"
+    chmod +x tools/ptxas
+    like rung4
+
+    FLAGS+=(--cuda-host-only)
+    echo 'int value = VALUE;' >a.cu
+    echo 'enum { VALUE = 1 };' >forced.h
+    echo 'enum { VALUE = 2 };' >other.h
+    local forced=(-include forced.h -include runtime.h)
+    like miss "${forced[@]}"
+    like rung1 "${forced[@]}"
+    "$CLANG" "${FLAGS[@]}" -x cuda -Xclang -emit-pch -c other.h -o forced.h.pch
+    like 'a precompiled header may be read' "${forced[@]}"
+}
+
+@test "a description's clang may have any name, but the launcher takes no other program for clang" {
+    ln -s "$CLANG" clang-cpp
+    run -1 "$CUBUILD" launch --check ./clang-cpp -c a.cu
+    assert_contains "$output" 'the compiler is not nvcc, gcc or clang'
+
+    ln -s "$CLANG" c++
+    echo 'library { name = "a", sources = "a.cu", cuda_flags = { "-nocudainc", "-Iinc" } }' >cubuild.lua
+    run -0 "$CUBUILD" --cudacxx "$PWD/c++" --arch 80 --explain
+    assert_contains "$output" 'device compile'
+}
+
 @test "a device compile sees what its preprocessed text lacks" {
     sed -i 's/{ \*p = total += STEP; }/{\n#pragma unroll COUNT\nfor (int i = 0; i < *p; i++) p[i] += total; }/' a.cu
     like miss -DCOUNT=2
@@ -112,6 +164,11 @@ ran() {
     like "clang's option -Xarch_device -I" -Xarch_device -Iother
     echo 'int wrong = missing;' >>a.cu
     like failed --offload-arch=sm_90
+}
+
+@test "random edits on a warm cache give plain clang's results" {
+    EDIT_CLANG=$CLANG run -0 lua5.4 "$SOURCE_DIR/tests/property/edits.lua" "$CUBUILD" "$PWD/edits" 1 4
+    assert_contains "$output" '4 edits, no difference'
 }
 
 @test "wrap stages a compile with the toolkit's headers" {

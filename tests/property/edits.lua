@@ -6,10 +6,12 @@
 -- FOLDER must be new or empty. NVCC names another toolkit's nvcc. Random edits take turns with the
 -- traps of traps.lua, until each of those has been set once. The names pick knobs, or traps as
 -- trap:NAME. With traps alone, the test ends after the last of them. CUBUILD_RESUME=always forces
--- every stage that can to resume.
+-- every stage that can to resume. EDIT_CLANG names a clang to test in nvcc's place, which has a
+-- program of its own and no traps.
 package.path = arg[0]:gsub("edits%.lua$", "?.lua") .. ";" .. package.path
-local program = require("program")
-local traps = require("traps")
+local clang = os.getenv("EDIT_CLANG")
+local program = require(clang and "clang_program" or "program")
+local traps = clang and {} or require("traps")
 
 local cubuild, folder, seed, edits = arg[1], arg[2], tonumber(arg[3]), tonumber(arg[4])
 assert(edits, "usage: edits.lua CUBUILD FOLDER SEED EDITS [NAME,NAME...]")
@@ -19,7 +21,7 @@ local function quote(text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 
-local nvcc = quote(os.getenv("NVCC") or "nvcc")
+local compiler = quote(clang or os.getenv("NVCC") or "nvcc")
 
 local function shell(command)
   local pipe = assert(io.popen("cd " .. quote(folder) .. " && " .. command))
@@ -84,7 +86,8 @@ local function compile(prefix, arguments, output)
   return {
     status = status,
     object = read(output),
-    depfile = status == 0 and read("result.d"),
+    -- clang's own depfile lacks the headers of device code.
+    depfile = status == 0 and not clang and read("result.d"),
     stdout = steady(read("result.out")),
     stderr = steady(read("result.err")),
   }
@@ -114,7 +117,7 @@ end
 local state = copy(first, {})
 
 assert(os.execute(("mkdir -p %s && cd %s && mkdir -p first/crt second third"):format(quote(folder), quote(folder))))
-local release = shell(nvcc .. " --version"):match("release (%d+%.%d+)")
+local release = shell(compiler .. " --version"):match("release (%d+%.%d+)")
 local unset_traps = {}
 for name, trap in pairs(traps) do
   if is_picked("trap:" .. name) and (trap.release or release) == release then
@@ -192,8 +195,8 @@ for step = 0, edits do
   save(program.files(item.state))
   local arguments = program.arguments(item.state)
   local output = item.state.output == "new" and ("result.%d.o"):format(step) or "result.o"
-  local ours = compile(with_cache .. " launch " .. nvcc, arguments, output)
-  local plain = compile(nvcc .. " --keep", arguments, output)
+  local ours = compile(with_cache .. " launch " .. compiler, arguments, output)
+  local plain = compile(compiler .. (clang and "" or " --keep"), arguments, output)
   print(("%d: %s (status %d)"):format(step, change, plain.status))
   io.stdout:flush()
   assert(step > 0 or plain.status == 0, plain.stderr)
@@ -201,7 +204,7 @@ for step = 0, edits do
     if ours[part] ~= plain[part] then
       write("ours." .. part, tostring(ours[part]))
       write("plain." .. part, tostring(plain[part]))
-      print(("DIFFERENT %s at edit %d of seed %d: nvcc %s"):format(part, step, seed, arguments))
+      print(("DIFFERENT %s at edit %d of seed %d: %s %s"):format(part, step, seed, compiler, arguments))
       print(("compare ours.%s with plain.%s in %s"):format(part, part, folder))
       os.exit(1)
     end

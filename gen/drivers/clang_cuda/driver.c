@@ -16,8 +16,33 @@ typedef struct {
     size_t first_answer; /* after those about the compiler */
 } Notes;
 
-static bool claims(const char *program) {
-    return strstr(path_base(program), "clang");
+bool clang_cuda_is_compiler(const char *path) {
+    Arena *arena = arena_new();
+    const char *real = file_real_path(arena, path);
+    bool is_clang = strstr(path_base(path), "clang") || (real && strstr(path_base(real), "clang"));
+    arena_free(arena);
+    return is_clang;
+}
+
+/* The way from the base folder down to the working folder, or "" if that is not below it. */
+static const char *subfolder_of(const Paths *paths) {
+    const char *rest = paths->base ? path_under(paths->cwd, paths->real_base) : NULL;
+    return rest ? rest : "";
+}
+
+/* clang makes a relocatable object's module id from its source's name, so making the names relative
+ * must not give one name to the sources of two folders. This one leads through the base folder. */
+static void keep_source_apart(Request *request, Args *args) {
+    Arena *arena = request->arena;
+    const Paths *paths = &request->site->paths;
+    const char *source = args->inputs.items[0];
+    const char *rest = path_under(path_resolve(arena, paths->cwd, source), paths->real_base);
+    if (!rest || strs_contain(response_files_expand(arena, request->argv), source))
+        return;
+    const char *name = path_join(arena, path_relative(arena, paths->real_base, paths->cwd), rest);
+    VEC_EACH (flag, args->flags)
+        *flag = *flag == source ? name : *flag;
+    request->invocation.source = args->inputs.items[0] = name;
 }
 
 static bool parse(Request *request, Error *err) {
@@ -34,6 +59,9 @@ static bool parse(Request *request, Error *err) {
     bool is_shared = request->site->paths.base || invocation->is_rebased;
     if (compile->args.relocatable && !invocation->has_seed)
         compile->cuid = request->from_description || is_shared ? CUID_FROM_SEED : CUID_FROM_CLANG;
+    if (compile->args.relocatable && !request->from_description &&
+        *subfolder_of(&request->site->paths))
+        keep_source_apart(request, &compile->args);
     return true;
 }
 
@@ -52,8 +80,11 @@ static Identity identify(const Request *request) {
     /* ptxas -g records its output's name. */
     if (args->makes == MAKES_DEVICE_CODE)
         digest_add_str(key, path_base(args->output));
-    if (compile->cuid == CUID_FROM_SEED)
+    if (compile->cuid == CUID_FROM_SEED) {
         args_identify_code(arena, args, &identity);
+        /* Two folders may hold equal sources that include different headers. */
+        VEC_PUSH(arena, &identity.macros, subfolder_of(&request->site->paths));
+    }
     if (compile->cuid == CUID_FROM_CLANG) {
         digest_add_strs(key, response_files_expand(arena, request->argv));
         digest_add_str(key, identity.source);
@@ -61,7 +92,7 @@ static Identity identify(const Request *request) {
     return identity;
 }
 
-/* The questions: first where clang looks for headers, and then its jobs. */
+/* The questions: where clang looks for headers, what its jobs are, and perhaps their CUID. */
 
 static Questions ask_about_compiler(Request *request, ClangCompile *compile) {
     Arena *arena = request->arena;
@@ -98,7 +129,8 @@ static Command dry_run_command(const ClangCompile *compile) {
 }
 
 /* -### would itself be part of the hash. So this is the user's very command, which prints its first
- * job as it starts it. That job fails before it reads anything, and clang then runs no other. */
+ * job as it starts it. That job fails before it reads anything. clang then removes the job's
+ * output, and runs no other. */
 static Command cuid_command(const Request *request) {
     Command command = {request->argv, .one_stream = true};
     strs_append(request->arena, &command.env, request->env);
@@ -107,8 +139,25 @@ static Command cuid_command(const Request *request) {
     return command;
 }
 
-static bool asks_for_cuid(const ClangCompile *compile) {
-    return compile->cuid == CUID_FROM_CLANG && compile->compiler->version >= CHECKS_EPOCH_SINCE;
+/* The first job must be sure to fail, which a wrapper could prevent, and its output must not be the
+ * user's. */
+static bool may_ask_for_cuid(const ClangCompile *compile) {
+    const ClangJobs *jobs = &compile->jobs;
+    return !jobs->declined && jobs->list.len > 1 &&
+           compile->compiler->version >= CHECKS_EPOCH_SINCE &&
+           file_is_same(file_info(compile->request->argv.items[0]),
+                        file_info(jobs->list.items[0].programs.items[0]));
+}
+
+static void take_dry_run(ClangCompile *compile, const Outcome *answer) {
+    const Request *request = compile->request;
+    compile->jobs =
+        clang_jobs_parse(request->arena, answer->out, request->folder, request->temp_output);
+    /* An older clang exits with 0 even so. */
+    if (answer->status || bytes_contain(compile->jobs.warnings, "error: "))
+        compile->jobs.declined = "clang refuses the command";
+    else if (compile->jobs.is_relocatable && !compile->args.relocatable)
+        compile->jobs.declined = "-fgpu-rdc does not come from the command line";
 }
 
 static Questions ask(Request *request) {
@@ -122,23 +171,21 @@ static Questions ask(Request *request) {
         notes->first_answer = request->answers.len;
     }
     Questions questions = {.label = "dry run"};
-    if (request->answers.len == notes->first_answer) {
+    size_t count = request->answers.len - notes->first_answer;
+    if (!count) {
         VEC_PUSH(request->arena, &questions.commands, dry_run_command(compile));
-        if (asks_for_cuid(compile))
-            VEC_PUSH(request->arena, &questions.commands, cuid_command(request));
         return questions;
     }
-    const Outcome *answers = &request->answers.items[notes->first_answer];
-    compile->jobs =
-        clang_jobs_parse(request->arena, answers[0].out, request->folder, request->temp_output);
-    /* An older clang exits with 0 even so. */
-    if (answers[0].status || bytes_contain(compile->jobs.warnings, "error: "))
-        compile->jobs.declined = "clang refuses the command";
-    if (compile->cuid == CUID_FROM_CLANG)
+    const Outcome *answer = &request->answers.items[request->answers.len - 1];
+    if (count == 1)
+        take_dry_run(compile, answer);
+    if (compile->cuid != CUID_FROM_CLANG)
+        return questions;
+    if (count == 1 && may_ask_for_cuid(compile))
+        VEC_PUSH(request->arena, &questions.commands, cuid_command(request));
+    else
         clang_jobs_take_cuid(request->arena, &compile->jobs,
-                             asks_for_cuid(compile) ? answers[1].out : bytes_of(""));
-    else if (compile->jobs.is_relocatable && !compile->args.relocatable)
-        compile->jobs.declined = "-fgpu-rdc does not come from the command line";
+                             count == 1 ? bytes_of("") : answer->out);
     return questions;
 }
 
@@ -194,4 +241,4 @@ static Plan plan(Request *request) {
     return plan;
 }
 
-const Driver CLANG_CUDA_DRIVER = {claims, parse, identify, ask, plan, NULL};
+const Driver CLANG_CUDA_DRIVER = {NULL, parse, identify, ask, plan, NULL};

@@ -5,6 +5,10 @@
 
 #include "plan/driver.h"
 
+/* It claims no program. The launcher gets to it through the host driver (drivers/drivers.h). */
 extern const Driver CLANG_CUDA_DRIVER;
+
+/* Whether a description's CUDA compiler is clang. rules/compilers/named.lua has the same test. */
+bool clang_cuda_is_compiler(const char *path);
 
 #endif

@@ -79,8 +79,10 @@ static Digest essence_of_device(const Stage *stage, const Text *text) {
 
 void clang_stages_trace(const ClangCompile *compile, Trace *trace, Inputs headers) {
     HostFlags flags = compile->flags;
-    if (compile->jobs.forced_includes.len)
-        flags.forced_includes = compile->jobs.forced_includes;
+    /* The jobs add clang's own header, but lack one of the user's that is precompiled. */
+    flags.forced_includes = (Strs){0};
+    strs_append(trace->arena, &flags.forced_includes, compile->flags.forced_includes);
+    strs_append(trace->arena, &flags.forced_includes, compile->jobs.forced_includes);
     compiler_trace(trace,
                    (Preprocessing){compile->compiler, &flags, compile->request->invocation.source,
                                    headers, .keeps_names = true, .may_precompiled = true});

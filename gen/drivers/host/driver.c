@@ -49,12 +49,11 @@ static void add_steering(Site *site, const char *program, Digest *key) {
     steering_add_wrapper(site, key, &HOST_DRY_RUN, program, NULL);
 }
 
-/* The files that gcc would take from the folders in these variables, in place of its own. */
+/* The files that a compiler would take from the folders in these variables, in place of its own. */
 static void add_overrides(Arena *arena, Digest *key) {
-    static const char *const PLACES[][2] = {{"COMPILER_PATH", "as"},
-                                            {"COMPILER_PATH", "cc1"},
-                                            {"COMPILER_PATH", "cc1plus"},
-                                            {"LIBRARY_PATH", "specs"}};
+    static const char *const PLACES[][2] = {
+        {"COMPILER_PATH", "as"},    {"COMPILER_PATH", "cc1"},       {"COMPILER_PATH", "cc1plus"},
+        {"COMPILER_PATH", "ptxas"}, {"COMPILER_PATH", "fatbinary"}, {"LIBRARY_PATH", "specs"}};
     for (size_t i = 0; i < COUNT(PLACES); i++) {
         Strs folders = str_split(arena, env_get(PLACES[i][0]) ? env_get(PLACES[i][0]) : "", ":");
         VEC_EACH (folder, folders)

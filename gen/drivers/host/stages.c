@@ -96,6 +96,12 @@ Plan host_stages_plan(const HostStages *compile) {
 }
 
 Inputs host_stages_headers(const Request *request, Inputs headers, Inputs entered) {
+    if (request->invocation.depfile.skip_system) {
+        VEC_EACH (header, entered)
+            VEC_PUSH(request->arena, &headers,
+                     (Input){depfile_plain_name(header->path), .listed = LISTED_AS_SYSTEM});
+        return headers;
+    }
     Map kinds = {0};
     VEC_EACH (header, entered) {
         bool is_first;
@@ -103,13 +109,10 @@ Inputs host_stages_headers(const Request *request, Inputs headers, Inputs entere
             map_put(request->arena, &kinds, depfile_plain_name(header->path), &is_first);
         kind->number = is_first ? header->listed : kind->number;
     }
-    bool skips_system = request->invocation.depfile.skip_system;
-    VEC_EACH (header, headers)
-        if (!skips_system && map_find(&kinds, header->path))
-            header->listed = (Listed)map_find(&kinds, header->path)->number;
-    for (size_t i = 0; skips_system && i < entered.len; i++)
-        VEC_PUSH(request->arena, &headers,
-                 (Input){depfile_plain_name(entered.items[i].path), .listed = LISTED_AS_SYSTEM});
+    VEC_EACH (header, headers) {
+        const MapEntry *kind = map_find(&kinds, header->path);
+        header->listed = kind ? (Listed)kind->number : header->listed;
+    }
     return headers;
 }
 
