@@ -156,7 +156,7 @@ ran() {
 }
 
 @test "line information, errors and unknown options are clang's" {
-    like miss -Xclang -fgpu-default-stream=per-thread
+    like miss -Xclang -fgpu-default-stream=per-thread -mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=1
     like miss -g
     sed -i '1i // A comment.' a.cu
     like miss -g

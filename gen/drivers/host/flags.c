@@ -226,9 +226,11 @@ static void judge_for_passes(Arena *arena, const char *name, const char *flag, A
 static size_t take_for_cuda(Arena *arena, const char *word, const char *next, Args *args,
                             HostFlags *flags) {
     bool is_for_passes = str_among(word, FOR_PASSES);
-    /* For CUDA, only clang's front end takes this option. */
-    bool sets_stream = next && str_eq(word, "-Xclang") && str_starts(next, "-fgpu-default-stream=");
-    if (next && (is_for_passes || sets_stream || str_among(word, FOR_CUDA_TOOLS))) {
+    /* clang's driver has no options for CUDA's default stream, or for exact square roots. */
+    bool is_setting =
+        next && ((str_eq(word, "-Xclang") && str_starts(next, "-fgpu-default-stream=")) ||
+                 (str_eq(word, "-mllvm") && str_starts(next, "-nvvm-reflect-add=")));
+    if (next && (is_for_passes || is_setting || str_among(word, FOR_CUDA_TOOLS))) {
         if (is_for_passes)
             judge_for_passes(arena, word, next, args, flags);
         strs_append(arena, &args->flags, (Strs){(const char *[]){word, next}, 2, 0});
