@@ -21,7 +21,8 @@ local function find(request)
   return program and { program = program, flags = flags, origin = "CUDACXX=" .. native.getenv("CUDACXX") }
 end
 
----The named compiler if it is clang, by its own name or by that of the file that it links to.
+---The named compiler if it is clang, by its own name or by that of the file that it links to. A name
+---such as nvcc-clang is that of a wrapper, which gives nvcc its host compiler.
 ---@param request Request
 ---@return NamedCompiler?
 function named.clang(request)
@@ -31,9 +32,8 @@ function named.clang(request)
     return nil
   end
   local file = programs.find(found.program, request.root)
-  return list.find({ found.program, file and native.real_path(file) }, function(name)
-    return path.base(name):find("clang", 1, true)
-  end) and found
+  local names = table.concat(list.map({ found.program, file and native.real_path(file) }, path.base), "/")
+  return names:find("clang") and not names:find("nvcc") and found or nil
 end
 
 ---The named compiler if it is any other. `--cudacxx nvcc` chooses the family, and no toolkit.

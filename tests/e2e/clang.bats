@@ -49,6 +49,17 @@ E
     assert_images "$(find build -name code.fatbin)" 'compute_80 sm_90'
 }
 
+@test "square roots are exact as with nvcc, unless a flag says otherwise" {
+    echo '__global__ void k(float *p) { p[0] = sqrtf(p[0]) + hypotf(p[1], p[2]); }' >k.cu
+    write cubuild.lua <<'E'
+device_code { name = "exact", sources = "k.cu", format = "ptx", host_flags = "-ffast-math" }
+device_code { name = "rough", sources = "k.cu", format = "ptx", cuda_flags = "-prec-sqrt=false" }
+E
+    "$CUBUILD" --cudacxx "$CLANG" --arch compute_80
+    assert_equal "$(find build -name exact.ptx -exec grep -o 'sqrt\.[a-z]*' {} + | sort -u)" sqrt.rn
+    assert_equal "$(find build -name rough.ptx -exec grep -o 'sqrt\.[a-z]*' {} + | sort -u)" sqrt.approx
+}
+
 @test "standalone Ninja and Make see a header that only device code includes" {
     printf '#ifdef __CUDA_ARCH__\n#include "device #1.h"\n#endif\n' >>k.cu
     echo 'library { name = "k", sources = "k.cu" }' >cubuild.lua

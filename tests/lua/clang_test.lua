@@ -9,6 +9,7 @@ local tap = require "tests.lua.support.tap"
 local toolkit = require "tests.lua.support.toolkit"
 
 local HELP = "\n--use_fast_math (-use_fast_math)\n--objdir-as-tempdir (-objtemp)\n--Werror <kind> (-Werror)\n"
+  .. "  Allowed values for this option: 'all-warnings','missing-launch-bounds','reorder'.\n"
 
 local function words(text)
   return list.matches(text, "%S+")
@@ -34,6 +35,7 @@ for _, row in ipairs {
   { "clang", nil, "ccache /llvm/bin/clang++ -O2" },
   { "nvcc", "nvcc", "clang++" },
   { "nvcc", nil, "/opt/clang/bin/nvcc -ccbin clang++" },
+  { "nvcc", nil, "/opt/bin/nvcc-clang" },
   { "nvcc", nil, "clang++ 'open" },
 } do
   tap.case(("--cudacxx %s and CUDACXX=%s choose %s"):format(row[2], row[3], row[1]), function()
@@ -47,11 +49,16 @@ end
 
 for _, row in ipairs {
   { "-DA=1,B -D C=1\\,2 -I inc --pre-include=a.h", "own: -DA=1 -DB -DC=1,2 -Iinc --include=a.h" },
+  { [[-DA="x,y",B=\"z\" -DC=\\\\,D=\\$ -I"a,b"]], [[own: -DA="x,y" -DB="z" -DC=\ -DD=$ -Ia,b]] },
+  { [[-Xcompiler="-Wp,-DA",-Wall]], "host: -Wp,-DA -Wall" },
+  { "-forward-unknown-to-host-compiler -ffast-math", "host: -ffast-math" },
+  { "-Werror=reorder,cross-execution-space-call", "own: -Werror=reorder" },
   { "-std c++20 -O2 -g", "own: -std=c++20; host: -O2 -g" },
   { "-Xcompiler -Wall,-G -Xptxas=-v --maxrregcount 32", "host: -Wall -G; ptxas: -v --maxrregcount=32" },
   { "-fmad=false", "own: -Xarch_device -ffp-contract=off; ptxas: --fmad=false" },
   { "--default-stream per-thread", "own: -Xclang -fgpu-default-stream=per-thread" },
   { "--expt-relaxed-constexpr -t 4 -t0 -diag-suppress=177", "" },
+  { "-Xcudafe --diag_suppress=177 -Xcudafe=--display_error_number", "" },
   { "-Werror all-warnings", "own: -Werror; ptxas: --warning-as-error" },
   { "-Werror -Wall -Werror=shadow -Werror", "own: -Werror -Wall -Werror=shadow -Werror" },
   { "-Xarch_device -O1 -mllvm -objtemp -Ofast", "own: -Xarch_device -O1 -mllvm -objtemp -Ofast" },
@@ -65,6 +72,8 @@ for _, row in ipairs {
   { "-use_fast_math", "the closest are" },
   { "-objtemp", "nvcc's '-objtemp' has no exact equivalent" },
   { "-prec-div false", "nvcc's '-prec-div false' has no exact equivalent" },
+  { "-Werror=missing-launch-bounds", "has no exact equivalent" },
+  { '-DA="open', "has no exact equivalent" },
   { "--offload-arch=sm_80", "give architectures with arch" },
   { "-fgpu-rdc", "set rdc" },
 } do
@@ -80,6 +89,10 @@ tap.case("host flags shape device code only where both must agree", function()
     table.concat(flags.for_host(words "-O1 -ffast-math -funsigned-char -flto=auto -Xclang -O2 -Wall"), " "),
     "-Xarch_host -O1 -Xarch_host -ffast-math -funsigned-char -Xclang -O2 -Wall"
   )
+end)
+
+tap.case("gcc's single options of fast mathematics stay with the host", function()
+  tap.equal(table.concat(flags.for_host { "-fno-signed-zeros" }, " "), "-Xarch_host -fno-signed-zeros")
 end)
 
 tap.case("PTX is kept only where it is asked for", function()

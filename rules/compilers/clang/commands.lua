@@ -123,16 +123,6 @@ local function read_flags(context, target, settings)
   return out, blamed
 end
 
----nvcc optimises device code in every profile but under -G. clang does only when it is told to.
----@param read ClangFlags
----@return string[]
-local function device_flags(read)
-  if read.debug then
-    return { "-O0", "-g" }
-  end
-  return { "-O3", read.lineinfo and "-gline-directives-only" or nil }
-end
-
 ---Checks `flags` with a dry run of clang, once for each set of them.
 ---@param context Context
 ---@param flags string[]
@@ -165,7 +155,7 @@ function commands.compile(context, target, unit, format, extra)
   local flags = format == "object" and commands.arch_flags(unit.images)
     or { "--cuda-gpu-arch=sm_" .. unit.images[1].name }
   flags[#flags + 1] = settings.std and "-std=" .. settings.std
-  list.extend(flags, each_after("-Xarch_device", device_flags(read)))
+  list.extend(flags, clang_flags.for_device(read, kit))
   -- `host_flags` are often written for gcc, which has other warnings.
   list.push(flags, "-Wno-unknown-warning-option")
   list.extend(flags, clang_flags.for_host(list.join(kit.host.flags, settings.host_flags, read.host, extra)))

@@ -13,6 +13,8 @@ local flags = {}
 ---@field fatbinary string[]
 ---@field lineinfo boolean?
 ---@field debug boolean?
+---@field approximates_sqrt boolean?
+---@field forwards_unknown boolean? whether further flags that are not nvcc's are for the host compiler
 
 ---Fills `out` for one of nvcc's options. It returns false for a value that has no equivalent.
 ---@alias Translate fun(out: ClangFlags, value: string): any
@@ -29,23 +31,46 @@ local function define(options, names, translate)
   end
 end
 
----The items of one of nvcc's lists, in which a backslash keeps a comma.
+---The items of one of nvcc's lists. A comma after a backslash or between double quotes separates nothing.
+---nvcc removes the backslashes, and leaves the quotes.
 ---@param value string
----@return string[]
+---@return string[]? items nil when a quote is left open, or a backslash ends the list
 local function items(value)
-  return list.map(list.matches(value:gsub("\\,", "\0"), "[^,]+"), function(item)
-    return (item:gsub("%z", ","))
-  end)
+  local found, item, is_quoted = {}, "", false
+  for escape, char in (value .. ","):gmatch("(\\?)(.)") do
+    if escape == "" and char == "," and not is_quoted then
+      found[#found + 1], item = item ~= "" and item or nil, ""
+    else
+      item, is_quoted = item .. char, is_quoted ~= (escape == "" and char == '"')
+    end
+  end
+  return item == "" and found or nil
+end
+
+---nvcc pastes a macro into a shell line between double quotes.
+---@param macro string
+---@return string
+local function as_macro(macro)
+  return (macro:gsub("\\([\\$`])", "%1"))
+end
+
+---@param item string
+---@return string
+local function unquoted(item)
+  return (item:gsub('"', ""))
 end
 
 ---@param field string
 ---@param prefix string
+---@param read (fun(item: string): string)?
 ---@return Translate
-local function each_item(field, prefix)
+local function each_item(field, prefix, read)
   return function(out, value)
-    for _, item in ipairs(items(value)) do
-      list.push(out[field], prefix .. item)
+    local found = items(value)
+    for _, item in ipairs(found or {}) do
+      list.push(out[field], prefix .. (read or unquoted)(item))
     end
+    return found ~= nil
   end
 end
 
@@ -54,7 +79,8 @@ end
 ---@return Translate
 local function forwarded(field)
   return function(out, value)
-    local words = quote.words(table.concat(items(value), " "))
+    local found = items(value)
+    local words = found and quote.words(table.concat(found, " "))
     return words ~= nil and list.extend(out[field], words)
   end
 end
@@ -63,8 +89,13 @@ end
 ---@return Translate
 local function one_of(choices)
   return function(out, value)
-    local chosen = choices[value]
-    return chosen ~= nil and list.extend(out.own, chosen.own) and list.extend(out.ptxas, chosen.ptxas)
+    for name in (value .. ","):gmatch("([^,]*),") do
+      if not choices[name] then
+        return false
+      end
+      list.extend(out.own, choices[name].own)
+      list.extend(out.ptxas, choices[name].ptxas)
+    end
   end
 end
 
@@ -75,11 +106,17 @@ define(
   SWITCHES,
   [[-expt-relaxed-constexpr --expt-relaxed-constexpr -extended-lambda --extended-lambda -expt-extended-lambda
     --expt-extended-lambda -allow-unsupported-compiler --allow-unsupported-compiler -Wno-deprecated-gpu-targets
-    --Wno-deprecated-gpu-targets -forward-unknown-to-host-compiler --forward-unknown-to-host-compiler -m64 --m64]],
+    --Wno-deprecated-gpu-targets -m64 --m64]],
   nothing
 )
 define(WITH_VALUE, "-t --threads -diag-suppress --diag-suppress -target-dir --target-directory", nothing)
+define(WITH_VALUE, "-Xcudafe", function(_, value)
+  return value:find("^%-%-diag_suppress=[%w_,]+$") ~= nil or value == "--display_error_number"
+end)
 
+define(SWITCHES, "-forward-unknown-to-host-compiler --forward-unknown-to-host-compiler", function(out)
+  out.forwards_unknown = true
+end)
 define(SWITCHES, "-lineinfo --generate-line-info", function(out)
   out.lineinfo = true
 end)
@@ -102,7 +139,7 @@ for _, warning in ipairs { "Wreorder", "Wno-deprecated-declarations" } do
   end)
 end
 
-define(WITH_VALUE, "-D --define-macro", each_item("own", "-D"))
+define(WITH_VALUE, "-D --define-macro", each_item("own", "-D", as_macro))
 define(WITH_VALUE, "-U --undefine-macro", each_item("own", "-U"))
 define(WITH_VALUE, "-I --include-path", each_item("own", "-I"))
 define(WITH_VALUE, "-isystem --system-include", each_item("own", "-isystem"))
@@ -116,6 +153,10 @@ define(WITH_VALUE, "-Xcompiler --compiler-options", forwarded("host"))
 define(WITH_VALUE, "-Xptxas --ptxas-options", forwarded("ptxas"))
 define(WITH_VALUE, "-Xfatbin --fatbin-options", forwarded("fatbinary"))
 define(WITH_VALUE, "-prec-div --prec-div", one_of { ["true"] = {} })
+define(WITH_VALUE, "-prec-sqrt --prec-sqrt", function(out, value)
+  out.approximates_sqrt = value == "false"
+  return value == "true" or value == "false"
+end)
 define(
   WITH_VALUE,
   "-ftz --ftz",
@@ -175,7 +216,7 @@ end
 
 ---What comes closest to some of nvcc's options that clang lacks.
 local CLOSEST = {
-  use_fast_math = "-fgpu-approx-transcendentals, -fgpu-flush-denormals-to-zero and -Xarch_device -ffast-math",
+  use_fast_math = "-fgpu-approx-transcendentals, -ftz=true, -prec-sqrt=false and -Xarch_device -ffast-math",
 }
 
 ---@param typed string
@@ -233,22 +274,44 @@ end
 ---@param where Where
 function flags.translate(out, given, nvcc_help, where)
   flags.refuse_owned(given, where)
+  local function in_help(text)
+    return nvcc_help:find(text, 1, true) ~= nil
+  end
   local at = 1
   while given[at] do
     local flag, name, value, count = given[at], read_option(given, at)
     local translate = (value and WITH_VALUE or SWITCHES)[name]
-    local is_nvccs = nvcc_help:find("\n" .. name .. " ", 1, true) or nvcc_help:find("(" .. name .. ")", 1, true)
+    local is_listed = name:sub(1, 1) == "-" and (in_help("\n" .. name .. " ") or in_help("(" .. name .. ")"))
+    local is_nvccs = translate ~= nil or is_listed
+    if name == "-Werror" and count == 1 then
+      -- Both compilers have -Werror=KIND.
+      is_nvccs = value ~= nil and in_help("'" .. value:match("[^,]*") .. "'")
+    end
     if FORWARDS[flag] then
       count = 2
       list.push(out.own, flag, given[at + 1])
+    elseif not is_nvccs then
+      list.push(out.forwards_unknown and out.host or out.own, flag)
     elseif not translate or translate(out, value or "") == false then
-      if (translate or is_nvccs and name:find("^%-")) and not (name == "-Werror" and count == 1) then
-        refuse(table.concat(given, " ", at, at + count - 1), where)
-      end
-      list.push(out.own, flag)
+      refuse(table.concat(given, " ", at, at + count - 1), where)
     end
     at = at + count
   end
+end
+
+---The flags that make device code what it is with nvcc. By itself clang does not optimise it, and
+---approximates sqrtf. For a clang that may lack the setting for that, a macro names the exact function.
+---@param read ClangFlags
+---@param kit ClangToolkit
+---@return string[]
+function flags.for_device(read, kit)
+  local out, lines = {}, read.lineinfo and "-gline-directives-only" or nil
+  for _, flag in ipairs(read.debug and { "-O0", "-g" } or { "-O3", lines }) do
+    list.push(out, "-Xarch_device", flag)
+  end
+  local exact_sqrt = kit.clang_version.major < 22 and { "-D__nv_sqrtf=__nv_fsqrt_rn" }
+    or { "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1" }
+  return list.extend(out, not read.approximates_sqrt and exact_sqrt or nil)
 end
 
 ---The host flags that must not shape device code. With nvcc no host flag does, but clang's passes
@@ -256,7 +319,8 @@ end
 local HOST_ONLY = {
   "^%-O", "^%-g$", "^%-g%d$", "^%-ggdb", "^%-gdwarf", "^%-gline", "^%-gsplit", "^%-pg$", "^%-%-coverage$", "^%-f.*math",
   "^%-ffp%-", "^%-f.*sanitize", "^%-f.*stack%-", "^%-f.*profile", "^%-f.*coverage", "^%-fcf%-protection",
-  "^%-finstrument%-", "^%-f.*inline%-functions", "^%-fno%-inline$", "^%-f.*unroll%-loops",
+  "^%-finstrument%-", "^%-f.*inline%-functions", "^%-fno%-inline$", "^%-f.*unroll%-loops", "^%-f.*signed%-zeros$",
+  "^%-f.*honor%-", "^%-f.*approx%-func$", "^%-f.*cx%-", "^%-fcomplex%-arithmetic", "^%-fexcess%-precision", "^%-mrecip",
 }
 
 ---Host flags, for a command that compiles device code too. -flto is left out, since nvlink and gcc

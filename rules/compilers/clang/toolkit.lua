@@ -17,6 +17,7 @@ local clang_toolkit = {}
 
 ---@class ClangToolkit: NvccToolkit
 ---@field clang string
+---@field clang_version Version
 ---@field command string[] the start of every command
 ---@field named_flags string[] those of CUDACXX, but for --cuda-path
 
@@ -125,6 +126,7 @@ local function examine(context, kit)
   elseif found.major < oldest then
     fail.at(nil, "clang %s (%s) is too old for %s, which needs clang %d or later", found, self.clang, kit.title, oldest)
   end
+  self.clang_version = found
   local cuda = ("CUDA %d.%d"):format(kit.version.major, kit.version.minor)
   self.title = ("clang %s (%s) with %s (%s)"):format(found, self.clang, cuda, kit.root)
   self.named_flags = list.filter(context.request.for_build and {} or given.flags, function(flag)
