@@ -73,10 +73,9 @@ local function cuda_flags(context, merged)
     return toolchain.cuda_define(context, define)
   end)
   if context.cuda.name == "clang" then
-    local read, kit = clang_flags.new(), context:toolkit() --[[@as NvccToolkit]]
+    local read, kit = clang_flags.new(), context:toolkit() --[[@as ClangToolkit]]
     clang_flags.translate(read, merged.cuda_flags, kit.help, { file = "the profile or CUDAFLAGS" })
-    -- nvcc optimises device code in every profile but under -G. clang does only when it is told to.
-    local device = { "-Xarch_device", read.debug and "-O0" or "-O3" }
+    local device = clang_flags.for_device(read, kit)
     return list.join(device, clang_flags.for_host(list.join(merged.host_flags, read.host)), read.own, flags)
   end
   local own = list.filter(merged.host_flags, function(flag)
@@ -148,9 +147,14 @@ function toolchain.add_architectures(context, variables, images)
     variables.CMAKE_CUDA_ARCHITECTURES = false
     variables.CMAKE_CUDA_FLAGS = variables.CMAKE_CUDA_FLAGS .. line_of(context.cuda.arch_flags(images))
   else
-    variables.CMAKE_CUDA_ARCHITECTURES = table.concat(list.map(images, function(image)
-      return image.name .. (image.kind == "sass" and "-real" or "-virtual")
-    end), ";")
+    -- Each architecture is named once, since for clang 80-real takes away the PTX of 80-virtual.
+    local words = {}
+    for _, image in ipairs(images) do
+      words[image.name] = image.name .. (words[image.name] and "" or image.kind == "sass" and "-real" or "-virtual")
+    end
+    variables.CMAKE_CUDA_ARCHITECTURES = table.concat(list.unique(list.map(images, function(image)
+      return words[image.name]
+    end)), ";")
   end
 end
 

@@ -37,7 +37,8 @@ E
     assert_contains "$(nm -u build/obj/two/k.cu.o)" cudaLaunchKernel_ptsz
 }
 
-@test "an object and a fatbin hold just the images that are asked for" {
+@test "an object and a fatbin hold just the images that are asked for, and square roots are exact" {
+    echo '__global__ void k(float *p) { p[0] = sqrtf(p[0]) + hypotf(p[1], p[2]); }' >k.cu
     write cubuild.lua <<'E'
 assert(cuda.compiler == "clang")
 library { name = "k", sources = "k.cu", arch = "sm_80,sm_90a+ptx" }
@@ -47,17 +48,24 @@ E
     assert_lacks "$output" warning
     assert_images build/lib/libk.a 'compute_90a sm_80 sm_90a'
     assert_images "$(find build -name code.fatbin)" 'compute_80 sm_90'
+    assert_equal "$(cuobjdump -ptx build/lib/libk.a | grep -o 'sqrt\.[a-z]*' | sort -u)" sqrt.rn
 }
 
-@test "square roots are exact as with nvcc, unless a flag says otherwise" {
-    echo '__global__ void k(float *p) { p[0] = sqrtf(p[0]) + hypotf(p[1], p[2]); }' >k.cu
-    write cubuild.lua <<'E'
-device_code { name = "exact", sources = "k.cu", format = "ptx", host_flags = "-ffast-math" }
-device_code { name = "rough", sources = "k.cu", format = "ptx", cuda_flags = "-prec-sqrt=false" }
+@test "a CMake project keeps its PTX, and has exact square roots" {
+    need_program cmake
+    write dep/k.cu <<<'__global__ void k(float *p) { *p = sqrtf(*p); }'
+    write dep/CMakeLists.txt <<'E'
+cmake_minimum_required(VERSION 3.20)
+project(dep CUDA)
+add_library(dep STATIC k.cu)
 E
-    "$CUBUILD" --cudacxx "$CLANG" --arch compute_80
-    assert_equal "$(find build -name exact.ptx -exec grep -o 'sqrt\.[a-z]*' {} + | sort -u)" sqrt.rn
-    assert_equal "$(find build -name rough.ptx -exec grep -o 'sqrt\.[a-z]*' {} + | sort -u)" sqrt.approx
+    echo 'int main() {}' >main.cpp
+    write cubuild.lua <<'E'
+executable { name = "app", sources = "main.cpp", deps = cmake_project { name = "dep", source = "dep", targets = "dep" } }
+E
+    "$CUBUILD" --cudacxx "$CLANG" --arch sm_80+ptx
+    assert_images "$(find build -name libdep.a)" 'compute_80 sm_80'
+    assert_contains "$(cuobjdump -ptx "$(find build -name libdep.a)")" sqrt.rn.f32
 }
 
 @test "standalone Ninja and Make see a header that only device code includes" {

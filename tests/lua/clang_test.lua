@@ -91,6 +91,13 @@ tap.case("host flags shape device code only where both must agree", function()
   )
 end)
 
+tap.case("square roots are exact with an older clang too, unless a flag says otherwise", function()
+  local read, kit = flags.new(), { clang_version = { major = 19 } }
+  tap.equal(table.concat(flags.for_device(read, kit), " "), "-Xarch_device -O3 -D__nv_sqrtf=__nv_fsqrt_rn")
+  flags.translate(read, { "-prec-sqrt=false" }, HELP, {})
+  tap.equal(table.concat(flags.for_device(read, kit), " "), "-Xarch_device -O3")
+end)
+
 tap.case("gcc's single options of fast mathematics stay with the host", function()
   tap.equal(table.concat(flags.for_host { "-fno-signed-zeros" }, " "), "-Xarch_host -fno-signed-zeros")
 end)
