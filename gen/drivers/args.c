@@ -69,11 +69,14 @@ static Strs macros_of(Arena *arena, Strs flags) {
     return macros;
 }
 
-void args_identify_code(Arena *arena, const Args *args, Identity *identity) {
+void args_identify_code(Arena *arena, const Paths *paths, const Args *args, Identity *identity) {
     if (!args->relocatable)
         return;
     identity->code = digest_code(arena, identity->source);
     identity->macros = macros_of(arena, args->flags);
+    /* Two folders may hold equal sources that include different headers. */
+    if (*paths_subfolder(paths))
+        VEC_PUSH(arena, &identity->macros, paths_subfolder(paths));
 }
 
 Plan args_plan_whole(const Request *request, const char *declined, Strs argv, const char *label,

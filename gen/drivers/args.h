@@ -36,7 +36,7 @@ void args_decline(Arena *arena, Args *args, const char *format, ...) PRINTF_LIKE
 /* The first input, as every checkout names it. */
 const char *args_source_name(Arena *arena, const Paths *paths, const Args *args);
 /* Sets `code` and `macros` for relocatable device code. `source` must be set. */
-void args_identify_code(Arena *arena, const Args *args, Identity *identity);
+void args_identify_code(Arena *arena, const Paths *paths, const Args *args, Identity *identity);
 /* A plan of one stage: the user's own command if it is `declined`, and otherwise `argv`. */
 Plan args_plan_whole(const Request *request, const char *declined, Strs argv, const char *label,
                      uint64_t memory);

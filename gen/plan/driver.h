@@ -30,7 +30,7 @@ typedef struct {
     const char *source; /* as every checkout names it */
     /* These are set only for relocatable device code, where they go into the seed. */
     Digest code; /* the source without comments and spacing */
-    Strs macros;
+    Strs macros; /* and whatever else decides what that code means */
 } Identity;
 
 /* Commands whose outcomes a driver needs. They run at once, in the pool. */

@@ -51,7 +51,12 @@ need_rung_3() {
         write $name/src/init.cu <<<"template <int> __global__ void $name() {} template __global__ void $name<1>();"
         (cd $name && CUBUILD_BASE_DIR=$PWD launch -dc src/init.cu "${ONE[@]}")
     done
-    nvcc -dlink one/init.o two/init.o "${ONE[@]}" -o link.o
+    # So do equal sources in two folders of one project.
+    cp one/src/init.cu two/src/init.cu
+    for name in one two; do
+        (cd $name && CUBUILD_BASE_DIR=${PWD%/*} launch -dc src/init.cu "${ONE[@]}" -o equal.o)
+    done
+    nvcc -dlink {one,two}/{init,equal}.o "${ONE[@]}" -o link.o
 }
 
 @test "rung 1 misses on a shadowing header, on a header that __has_include finds, and on CPATH" {

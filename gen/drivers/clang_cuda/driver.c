@@ -24,12 +24,6 @@ bool clang_cuda_is_compiler(const char *path) {
     return is_clang;
 }
 
-/* The way from the base folder down to the working folder, or "" if that is not below it. */
-static const char *subfolder_of(const Paths *paths) {
-    const char *rest = paths->base ? path_under(paths->cwd, paths->real_base) : NULL;
-    return rest ? rest : "";
-}
-
 /* clang makes a relocatable object's module id from its source's name, so making the names relative
  * must not give one name to the sources of two folders. This one leads through the base folder. */
 static void keep_source_apart(Request *request, Args *args) {
@@ -60,7 +54,7 @@ static bool parse(Request *request, Error *err) {
     if (compile->args.relocatable && !invocation->has_seed)
         compile->cuid = request->from_description || is_shared ? CUID_FROM_SEED : CUID_FROM_CLANG;
     if (compile->args.relocatable && !request->from_description &&
-        *subfolder_of(&request->site->paths))
+        *paths_subfolder(&request->site->paths))
         keep_source_apart(request, &compile->args);
     return true;
 }
@@ -80,11 +74,8 @@ static Identity identify(const Request *request) {
     /* ptxas -g records its output's name. */
     if (args->makes == MAKES_DEVICE_CODE)
         digest_add_str(key, path_base(args->output));
-    if (compile->cuid == CUID_FROM_SEED) {
-        args_identify_code(arena, args, &identity);
-        /* Two folders may hold equal sources that include different headers. */
-        VEC_PUSH(arena, &identity.macros, subfolder_of(&request->site->paths));
-    }
+    if (compile->cuid == CUID_FROM_SEED)
+        args_identify_code(arena, &request->site->paths, args, &identity);
     if (compile->cuid == CUID_FROM_CLANG) {
         digest_add_strs(key, response_files_expand(arena, request->argv));
         digest_add_str(key, identity.source);

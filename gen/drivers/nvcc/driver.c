@@ -77,7 +77,7 @@ static Identity identify(const Request *request) {
         digest_add_str(key, path_base(args->output));
     if (strstr(strs_join(arena, args->flags, " "), "=native"))
         steering_add_processor(arena, key);
-    args_identify_code(arena, args, &identity);
+    args_identify_code(arena, &request->site->paths, args, &identity);
     return identity;
 }
 
