@@ -70,6 +70,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field by_name table<string, Declared>
 ---@field matrices table<string, Matrix>
 ---@field scope Scope the file being run
+---@field rewrite (fun(text: string): string)? that of the services
 ---@field texts table<string, string> each file's text, by its chunk name
 ---@field variables table<string, true> those of the environment that it has read
 
@@ -82,6 +83,7 @@ local MAX_SUBDIR_DEPTH = 48
 ---@field check_project fun(project: Project)
 ---@field profile (fun(): string)? in place of the request's
 ---@field version (fun(written: Version): any)? what `version` returns
+---@field rewrite (fun(text: string): string)? the text to run in place of a file's own
 ---@field check_read (fun(name: string))? may refuse a file or folder that the description looks at
 
 ---@param request Request
@@ -188,7 +190,7 @@ local function run_file(self, api, dir, where)
     fail.at({ file = name:sub(2), line = 1 }, "the file starts with an escape character, so it is not Lua text")
   end
   self.texts[name] = text:gsub("\r\n?", "\n")
-  local chunk, problem = load(text, name, "t", sandbox.new(api, self.variables))
+  local chunk, problem = load(self.rewrite and self.rewrite(text) or text, name, "t", sandbox.new(api, self.variables))
   if not chunk then
     local is_too_deep = tostring(problem):find("^C stack overflow")
     error(is_too_deep and name:sub(2) .. ": the text nests too deep for Lua" or problem, 0)
@@ -292,6 +294,7 @@ function description.run(self, services)
       return call(types.all[known.type].read(raw, { field = field, where = where, shape = check.shape }), where)
     end)
   end
+  self.rewrite = services.rewrite
   run_file(self, api, self.request.root, nil)
   options.check_known(self.options, list.keys(self.request.typed_options))
   for _, name in ipairs(list.keys(self.profiles)) do

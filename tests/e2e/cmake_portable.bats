@@ -42,6 +42,10 @@ builds_moved() {
     run -0 ninja -C build -t commands
     assert_contains "$output" "arch=compute_80,code=[compute_80]"
     assert_contains "$output" "code=[sm_90a]"
+    echo 'library { name = "host", sources = "host.cpp", cudart = "static" }' >>cubuild.lua
+    write host.cpp <<<'#include <cuda/std/version>'
+    generate
+    ninja -C build host
 }
 
 @test "CMake 4 installs a library of relocatable code, and a C++ project uses the moved package" {
@@ -177,6 +181,36 @@ END
     assert_contains "$output" "kind takes one of static, shared"
 }
 
+@test "text that is compared, taken as a path or put into a template has the effect that it has for cubuild" {
+    write cubuild.lua <<'END'
+local a, b = option { name = "a", default = "x" }, option { name = "b", default = "y" }
+local mode = option { name = "mode", choices = { "on", "off" } }
+local FAST = option { name = "FAST", default = false }
+local all <const> = { 1 << 2, 'a "#" \' [', [=[ ]] < ]=] } --[[ # ]] -- ]
+profile { name = "release", inherits = "debug" }
+local first = config_header { input = "1.in", output = "1.h", values = { MODE = mode } }
+local second = config_header { input = "2.in", output = "2.h", values = { FAST = not FAST, GOOD = FAST } }
+library { name = "a", sources = "a.c", deps = { first, second },
+  defines = { BOTH = "v" .. a == "v1.5" and b == [[two]], ALL = #all[2] + #all[3], BITS = all[1] | 1 == 5 } }
+subdir "sub"
+END
+    write sub/cubuild.lua <<<'library { name = "b", sources = "../a.c", includes = option { name = "inc", default = "." } }'
+    write 1.in <<<'#cmakedefine MODE @MODE@'
+    write 2.in <<<$'#cmakedefine01 FAST\n#cmakedefine01 GOOD'
+    touch a.c
+    generate
+    configure build -Da=1.5 -Db=two -Dmode=off -DFAST=ON -Dinc=/opt/sdk
+    run -0 ninja -C build -t commands
+    assert_contains "$output" " -DALL=15 -DBITS -DBOTH "
+    assert_contains "$output" " -I/opt/sdk "
+    assert_lacks "$output" NDEBUG
+    assert_equal "$(cat build/config/*/[12].h | xargs)" "#define MODE off #define FAST 0 #define GOOD 1"
+    configure build -Db=three -Dinc=local
+    run -0 ninja -C build -t commands
+    assert_lacks "$output" BOTH
+    assert_contains "$output" " -I$PWD/sub/local "
+}
+
 @test "many options are told apart without running every combination" {
     write cubuild.lua <<'END'
 local on, defines = {}, {}
@@ -189,7 +223,8 @@ library { name = "a", sources = "a.c", defines = defines }
 END
     touch a.c
     run -0 generate
-    assert_contains "$output" "every pair and a sample"
+    assert_contains "$output" "CMake may build something other than cubuild would"
+    assert_contains "$(cat CMakeLists.txt)" "CMake may build something other than cubuild would"
     assert_equal "$(grep -c 'if(o' CMakeLists.txt)" 17
     configure build -Do2=ON -Do9=ON -Do16=ON
     assert_contains "$(ninja -C build -t commands)" " -DO16 -DO2 -DO9 -DTHREE "
@@ -335,8 +370,13 @@ refuses() {
     generate -D n=8
     assert_contains "$(cat CMakeLists.txt)" "N=16"
     rm CMakeLists.txt
-    refuses 'library { name = "a", sources = "a.c", defines = { BIG = n > 100 } }' "the option 'n' cannot be left open"
+    refuses 'library { name = "a", sources = "a.c", defines = { BIG = n > 100000 } }' "cubuild.lua:2: a portable CMakeLists.txt cannot leave the option 'n' open"
     refuses 'library { name = "a", sources = "a.c", defines = s:upper() }' "cubuild.lua:2: a portable CMakeLists.txt cannot leave the option 's' open"
+    refuses 'print(({ ["1.5"] = 1 })[s])' "uses it as a table's key"
+    refuses 'print(#s > 3)' "takes its length"
+    refuses 'print(("a b"):find(s))' "reads it with string.find"
+    refuses 'print(s == os.getenv "S")' "compares it with another open value"
+    refuses 'print(tonumber(os.getenv "N" or "0"))' "cannot leave the variable N open"
     refuses 'print(config.arch)' "cubuild.lua:2: a portable CMakeLists.txt cannot give config.arch"
     refuses 'print(pcall(exists, "/usr/include/zlib.h"))' "cubuild.lua:2: a portable CMakeLists.txt cannot look at '/usr/include/zlib.h'"
     refuses 'print(python.nanobind)' "cubuild.lua:2: a portable CMakeLists.txt cannot use python.nanobind"

@@ -31,6 +31,13 @@ macro(cubuild_enable_cuda)
   endforeach()
   find_package(Threads REQUIRED)
   %s
+  # CUDA 13 has Thrust and libcu++ in a folder that older versions of CMake do not give to C++ sources.
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 cubuild_headers)
+  foreach(cubuild_kind toolkit cudart cudart_static)
+    if(TARGET CUDA::${cubuild_kind} AND EXISTS "${cubuild_headers}/cccl")
+      set_property(TARGET CUDA::${cubuild_kind} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${cubuild_headers}/cccl")
+    endif()
+  endforeach()
 endmacro()]]
 
 local CHOOSE = [[

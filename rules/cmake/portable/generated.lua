@@ -14,6 +14,9 @@ local targets = require "rules.cmake.portable.targets"
 
 local generated = {}
 
+---CMake's #cmakedefine leaves a name with one of these values undefined, and cubuild's does not.
+local FALSE_TO_CMAKE = list.set { "off", "no", "false", "n", "ignore", "notfound" }
+
 ---@class OpenGenerator: Generator
 ---@field globbed table<string, string> for each output that is a glob, the variable with its matches
 ---@field makers string[]?
@@ -24,23 +27,26 @@ local generated = {}
 function generated.config_header(variant, node)
   local result, values = config_header.call(variant.context, node), node.values or {}
   variant:gap(node.output)
-  if not node.input then
+  local template = node.input and files.text(node.input, node.where)
+  local tested = list.matches(template or "", "cmakedefine0?1?%s+([%w_]+)")
+  local disagrees = list.find(tested, function(name)
+    return FALSE_TO_CMAKE[values[name] and tostring(values[name]):lower():gsub(".*%-notfound$", "notfound")]
+  end)
+  if not template or disagrees then
     variant:call("set", { "cubuild_text", "" })
-    for _, line in ipairs(list.matches(node.text, "[^\n]*\n")) do
+    for _, line in ipairs(list.matches(node.text, "[^\n]*\n?")) do
       variant:call("string", { "APPEND", "cubuild_text", line })
     end
     variant:call("file", { "CONFIGURE", "OUTPUT", node.path, "CONTENT", "@cubuild_text@", "@ONLY" })
     return result
   end
-  local template = files.text(node.input, node.where)
-  local names = list.join(list.keys(values), list.matches(template, "cmakedefine0?1?%s+([%w_]+)"))
-  variant:call("block", {})
-  for _, name in ipairs(list.unique(names)) do
-    local value = values[name]
-    variant:call("set", { name, value == true and "1" or tostring(value or 0) })
-  end
-  variant:call("configure_file", { variant:path(node.input), node.path, "@ONLY" })
-  variant:call("endblock", {})
+  local assignments = list.map(list.unique(list.join(list.keys(values), tested)), function(name)
+    return { name, values[name] == true and "1" or tostring(values[name] or 0) }
+  end)
+  variant:with_values(assignments, function(text)
+    text:line(("  configure_file(%s"):format(text:argument(variant:path(node.input))))
+    text:line(("    %s @ONLY)"):format(text:argument(node.path)))
+  end)
   return result
 end
 

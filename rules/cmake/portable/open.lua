@@ -14,9 +14,6 @@ local WORD, FIRST_NUMBER = "cubuildOpen", 73901
 
 open.FREE_TEXT = WORD .. "%d+"
 
----What these make of free text cannot be said in CMake.
-local STRING_FUNCTIONS = list.matches("byte find gmatch gsub len lower match reverse sub upper", "%S+")
-
 ---In a condition, these names are no variables.
 local CONSTANTS = list.set(list.matches("on off yes no true false y n ignore not and or test", "%S+"))
 
@@ -28,30 +25,23 @@ function open.build_type(profile)
   return BUILD_TYPES[profile] or profile
 end
 
----The values that the description may treat differently: those beside a comparison, and then the
----other literals and the keys of tables.
+---The values to try in place of a word. The rules may treat the default differently, and for a
+---number, any literal may matter to the description's arithmetic.
 ---@param texts table<string, string>
 ---@param default string|number
 ---@return (string|number)[] likely, (string|number)[] possible
 local function candidates_for(texts, default)
-  local is_text, likely, possible = type(default) == "string", { default }, {}
+  if type(default) == "string" then
+    return { default }, {}
+  end
+  local possible = {}
   for _, name in ipairs(list.keys(texts)) do
-    local text = texts[name]
-    if is_text then
-      list.extend(likely, list.matches(text, "[=~]=%s*[\"']([^\"'\\\n]*)[\"']"))
-      list.extend(likely, list.matches(text, "[\"']([^\"'\\\n]*)[\"']%s*[=~]="))
-      list.extend(likely, { (text:find("#%a") or text:find('""')) and "" })
-      list.extend(possible, list.matches(text, "[\"']([%w_+-]+)[\"']"))
-      list.extend(possible, text:find("%[%s*[%a_]") and list.matches(text, "([%a_][%w_]*)%s*="))
-    end
-    for _, line in ipairs(is_text and {} or list.matches(text, "[^\n]+")) do
-      for digits in line:gmatch("%f[%w_.]%d[%d.]*") do
-        local number, found = tonumber(digits), (line:find("[=~]=") or line:find("[<>]")) and likely or possible
-        list.extend(found, number and number < FIRST_NUMBER and { number - 1, number, number + 1 } or nil)
-      end
+    for digits in texts[name]:gmatch("%f[%w_.]%d[%d.]*") do
+      local number = tonumber(digits)
+      list.extend(possible, number and { number - 1, number, number + 1 })
     end
   end
-  return list.unique(list.extend(likely, not is_text and { default + 1, 0 } or nil)), list.unique(possible)
+  return { default, default + 1, 0, 1 << 30 }, list.unique(possible)
 end
 
 ---@param variant Variant
@@ -59,8 +49,9 @@ end
 ---@param reference string
 ---@param default string|number
 ---@param where Where
+---@param special string? a value that always has runs of its own
 ---@return string|number
-local function free_value(variant, title, reference, default, where)
+local function free_value(variant, title, reference, default, where, special)
   local number = FIRST_NUMBER + #variant.shared.axes
   local word = type(default) == "string" and WORD .. number or math.type(default) == "float" and number + 0.5 or number
   local axis = variant.shared.axis_by_key[reference]
@@ -68,7 +59,7 @@ local function free_value(variant, title, reference, default, where)
     local function candidates()
       return candidates_for(variant.shared.texts, default)
     end
-    axis = { key = reference, title = title, where = where, values = { word }, tests = {} }
+    axis = { key = reference, title = title, where = where, values = { word, special }, tests = {} }
     setmetatable(axis.tests, {
       __index = function(_, index)
         local value = index > 1 and axis.values[index]
@@ -248,39 +239,10 @@ function open.os(variant)
     if not tostring(name):find("^[%w_]+$") then
       variant:refuse(where, "read the variable '%s'", name)
     end
-    local value = free_value(variant, "the variable " .. name, ("$ENV{%s}"):format(name), "", where)
+    local value = free_value(variant, "the variable " .. name, ("$ENV{%s}"):format(name), "", where, "")
     return value ~= "" and value or nil
   end
   return handle.object("os", { getenv = getenv })
-end
-
----Runs the description, and refuses the string functions that it calls on free text.
----@param variant Variant
----@param services Services
----@return boolean ok, any problem
-function open.run_description(variant, services)
-  local state, real = variant.context.description, {}
-  for _, name in ipairs(STRING_FUNCTIONS) do
-    real[name] = string[name]
-    rawset(string, name, function(text, ...)
-      local word = type(text) == "string" and real.match(text, open.FREE_TEXT)
-      local axis = word
-        and state.texts[debug.getinfo(2, "S").source]
-        and list.find(variant.shared.axes, function(each)
-          return each.values[1] == word
-        end)
-      if axis then
-        local problem = "leave %s open, since string.%s reads it; make it an option with choices, or fix one with -D"
-        variant:refuse(description.here(state), problem, axis.title, name)
-      end
-      return real[name](text, ...)
-    end)
-  end
-  local ok, problem = pcall(description.run, state, services)
-  for name, original in pairs(real) do
-    rawset(string, name, original)
-  end
-  return ok, problem
 end
 
 return open

@@ -315,17 +315,12 @@ local function add_project(variant, node)
     variables[name] = value
   end
   variant:gap("project " .. node.name)
-  variant:call("block", {})
-  for _, setting in ipairs(assignments(variables)) do
-    variant:call("set", setting)
-  end
-  variant:block(function(text)
+  variant:with_values(assignments(variables), function(text)
     local folder = Variant.BINARY_DIR .. "/projects/" .. node.name
-    text:line(("if(NOT TARGET %s)"):format(node.targets[1]))
-    text:line(("  add_subdirectory(%s"):format(text:argument(variant:path(node.source))))
-    text:line(("    %s EXCLUDE_FROM_ALL SYSTEM)"):format(text:argument(folder)), "endif()")
+    text:line(("  if(NOT TARGET %s)"):format(node.targets[1]))
+    text:line(("    add_subdirectory(%s"):format(text:argument(variant:path(node.source))))
+    text:line(("      %s EXCLUDE_FROM_ALL SYSTEM)"):format(text:argument(folder)), "  endif()")
   end)
-  variant:call("endblock", {})
   variant:call(variant:define(NAME_TARGETS), node.targets)
 end
 

@@ -18,6 +18,10 @@ local project = {}
 
 local FOR_CMAKE = { "toolkit", "cxx", "cudacxx", "python", "target", "sysroot", "emulator" }
 
+local SAMPLED = [[
+The options have too many combinations to run each, so every pair and a sample were run. Where three or
+more of them differ from their defaults, CMake may build something other than cubuild would.]]
+
 local CHECK_TEXT = [[
 # Stops if text that is left open has a character that would not reach a compiler as it is.
 function(cubuild_check_text title text)
@@ -43,7 +47,7 @@ local function write_option(text, shared, option)
     text:line(Text.stopping(condition, ("%s takes one of %s."):format(name, table.concat(choices, ", "))))
   elseif type(option.default) == "number" then
     local is_whole = math.type(option.default) == "integer"
-    local pattern = is_whole and "^-?[0-9]+$" or "^-?[0-9.]+(e[-+]?[0-9]+)?$"
+    local pattern = is_whole and "^(0|-?[1-9][0-9]*)$" or "^-?[0-9.]+(e[-+]?[0-9]+)?$"
     text:line(
       Text.stopping(
         ('NOT %s MATCHES "%s"'):format(name, pattern),
@@ -53,7 +57,7 @@ local function write_option(text, shared, option)
   end
 end
 
----The flags of build types: -lineinfo for CMake's own, and all of them for the other profiles.
+---The flags of build types: -lineinfo for CMake's own, and all of them for profiles that it lacks or that inherit.
 ---@param text CMakeText
 ---@param shared Shared
 ---@param declared table<string, Profile>
@@ -66,7 +70,7 @@ local function write_build_types(text, shared, declared)
     end
   end
   for _, name in ipairs(list.unique(list.join({ "device-debug" }, list.keys(declared)))) do
-    if open.build_type(name) == name then
+    if open.build_type(name) == name or declared[name].inherits then
       local merged = settings.merge(list.filter(profiles.layers(declared, name), function(layer)
         return not layer.where
       end))
@@ -74,7 +78,7 @@ local function write_build_types(text, shared, declared)
       for _, language in ipairs(list.join({ shared.has_c and "C" or nil }, { "CXX", "CUDA" })) do
         local flags = table.concat(list.join(host, language == "CUDA" and merged.cuda_flags or nil), " ")
         flags = language == "CUDA" and flags:gsub("%-O", "-Xcompiler=-O") or flags
-        text:call("set", { ("CMAKE_%s_FLAGS_%s"):format(language, name:upper()), flags })
+        text:call("set", { ("CMAKE_%s_FLAGS_%s"):format(language, open.build_type(name):upper()), flags })
       end
     end
   end
@@ -96,6 +100,26 @@ local function write_build_types(text, shared, declared)
       end
     end
   end
+end
+
+---Where the word for free text starts a path, the text may be absolute, or else counts from its description's folder.
+---@param shared Shared
+---@param axis OpenAxis
+---@param body string
+---@param preamble string[] receives the statements that work out those paths
+---@return string body
+local function resolve_paths(shared, axis, body, preamble)
+  local reference, taken = axis.free.reference, {}
+  for _, name in ipairs(list.keys(shared.texts)) do
+    local folder = Text.quoted(Variant.SOURCE_DIR .. ("/" .. name:sub(2)):match("(.*)/"))
+    local start = (folder:sub(2, -2) .. "/" .. axis.values[1]):gsub("%p", "%%%0")
+    if body:find(start) then
+      local variable = list.claim_name(taken, "cubuild_path_" .. reference:match("{(.*)}"))
+      body = body:gsub(start, "${" .. variable .. "}")
+      list.push(preamble, ('get_filename_component(%s "%s" ABSOLUTE BASE_DIR %s)'):format(variable, reference, folder))
+    end
+  end
+  return body
 end
 
 ---@param shared Shared
@@ -129,10 +153,7 @@ local function whole_text(shared, first, body)
           checks,
           ('%s("%s" "%s" %s)'):format(first:define(CHECK_TEXT), axis.title, reference, table.concat(known, " "))
         )
-        local as_path = "cubuild_path_" .. reference:match("{(.*)}")
-        local replaced, count = rest:gsub("%${CMAKE_CURRENT_SOURCE_DIR}/" .. word, "${" .. as_path .. "}")
-        rest, checks[#checks + 1] =
-          replaced, count > 0 and ('get_filename_component(%s "%s" ABSOLUTE)'):format(as_path, reference) or nil
+        rest = resolve_paths(shared, axis, rest, checks)
       end
       rest = rest:gsub(word, (reference:gsub("%%", "%%%%")))
     end
@@ -193,11 +214,13 @@ function project.run(request)
     local variant = run(choice, typed)
     return { choice = choice, atoms = variant.atoms, problem = variant.problem, has_cuda = variant.has_cuda }
   end)
-  if not variants.are_complete(shared.axes) then
-    native.note("cubuild: the options have too many combinations to run each, so every pair and a sample were run")
-  end
   hoist_cuda(outcomes)
-  return whole_text(shared, first, merge.lines(shared.axes, outcomes))
+  local text = whole_text(shared, first, merge.lines(shared.axes, outcomes))
+  if variants.are_complete(shared.axes) then
+    return text
+  end
+  native.note("cubuild: warning: " .. SAMPLED:gsub("\n", " ") .. " To have all of them run, fix some options with -D.")
+  return "# " .. SAMPLED:gsub("\n", "\n# ") .. "\n" .. text
 end
 
 return project

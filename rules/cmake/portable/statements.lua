@@ -20,6 +20,7 @@ local resolve = require "rules.resolve"
 local targets = require "rules.cmake.portable.targets"
 local test = require "rules.test"
 local tests = require "rules.cmake.portable.tests"
+local watch = require "rules.cmake.portable.watch"
 
 local statements = {}
 
@@ -66,7 +67,8 @@ local function services_of(variant)
   })
   return {
     calls = calls,
-    globals = {
+    rewrite = watch.rewrite,
+    globals = watch.add_globals(variant, {
       cuda = cuda,
       host = open.host(variant),
       os = open.os(variant),
@@ -75,7 +77,7 @@ local function services_of(variant)
       python = python.object(variant),
       -- Only the first run prints.
       print = variant.typed ~= true and function() end or nil,
-    },
+    }),
     arch = function()
       return refuse("give config.arch, since CMake chooses the architectures; use supports and provides")
     end,
@@ -198,7 +200,7 @@ function statements.write(variant)
   function context.images(_, settings)
     return architectures.images(variant, settings)
   end
-  local ok, problem = open.run_description(variant, services_of(variant))
+  local ok, problem = watch.run(variant, services_of(variant))
   for name, text in pairs(context.description.texts) do
     variant.shared.texts[name] = text
   end

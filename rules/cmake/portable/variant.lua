@@ -232,6 +232,34 @@ function Variant:properties(name, properties)
   end
 end
 
+local KEEP_VALUE = [[
+# Keeps a variable's value for the next block().
+function(cubuild_value name value)
+  set(cubuild_value_${name} "${value}" PARENT_SCOPE)
+  set(cubuild_values ${cubuild_values} ${name} PARENT_SCOPE)
+endfunction()]]
+
+local USE_VALUES = [[
+  foreach(cubuild_name IN LISTS cubuild_values)
+    set(${cubuild_name} "${cubuild_value_${cubuild_name}}")
+  endforeach()]]
+
+---Adds statements that see variables of their own. The block() is one atom, since an if() may not
+---cross its ends, and since a variable in it may hide an option that an if() reads.
+---@param assignments string[][] a name and a value each
+---@param write fun(text: CMakeText) writes the statements, indented
+function Variant:with_values(assignments, write)
+  self:call("set", { "cubuild_values", "" })
+  for _, assignment in ipairs(assignments) do
+    self:call(self:define(KEEP_VALUE), assignment)
+  end
+  self:block(function(text)
+    text:line("block()", USE_VALUES)
+    write(text)
+    text:line("endblock()")
+  end)
+end
+
 ---Has the file define a function. The result is its name.
 ---@param code string
 ---@return string
