@@ -127,6 +127,16 @@ END
     assert_contains "$output" "if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)"
 }
 
+@test "options that name this machine's tools get a warning, and change nothing" {
+    touch a.c
+    write cubuild.lua <<<'library { name = "a", sources = "a.c" }'
+    generate
+    mv CMakeLists.txt plain
+    run -0 generate --cxx g++ --toolkit /nowhere
+    assert_contains "$output" "warning: --toolkit does not go into"
+    cmp plain CMakeLists.txt
+}
+
 @test "a CMakeLists.txt that cubuild did not write stays" {
     write cubuild.lua <<<'library { name = "a", kind = "interface" }'
     write CMakeLists.txt <<<'project(mine)'

@@ -3,7 +3,6 @@
 local Text = require "rules.cmake.text"
 local Variant = require "rules.cmake.portable.variant"
 local architectures = require "rules.cmake.portable.architectures"
-local fail = require "lua.fail"
 local list = require "lua.list"
 local merge = require "rules.cmake.portable.merge"
 local native = require "native"
@@ -192,7 +191,8 @@ end
 function project.run(request)
   for _, name in ipairs(FOR_CMAKE) do
     if request[name] then
-      fail.at(nil, "--%s does not go into a portable CMakeLists.txt; give CMake its own setting for it", name)
+      native.note(("cubuild: warning: --%s does not go into the file; give it to CMake"):format(name))
+      request[name] = nil
     end
   end
   local shared = { request = request, axes = {}, axis_by_key = {}, atoms = {}, options = {}, functions = {} }
