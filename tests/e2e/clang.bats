@@ -5,7 +5,7 @@ load helpers
 
 setup() {
     common_setup
-    CLANG=$(PATH=$PATH:$HOME/.cache/cubuild-ci/clangd/bin command -v "${TEST_CLANG:-clang++-22}") || skip "needs clang++-22"
+    CLANG=$(command -v "${TEST_CLANG:-clang++-22}") || skip "needs clang++-22"
     echo '__global__ void kernel() {}' >k.cu
 }
 

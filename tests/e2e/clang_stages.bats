@@ -6,7 +6,7 @@ load helpers
 
 setup() {
     common_setup
-    CLANG=$(PATH=$PATH:$HOME/.cache/cubuild-ci/clangd/bin command -v "${TEST_CLANG:-clang++-22}") || skip "needs clang++-22"
+    CLANG=$(command -v "${TEST_CLANG:-clang++-22}") || skip "needs clang++-22"
     need_program ptxas
     write inc/runtime.h <<'END'
 #define __global__ __attribute__((global))
