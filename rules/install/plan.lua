@@ -14,9 +14,10 @@ local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
 local pkg_config = require "rules.install.pkg_config"
-local sharing = require "rules.matrix.sharing"
+local products = require "rules.packages.products"
 local programs = require "rules.programs"
 local resolve = require "rules.resolve"
+local sharing = require "rules.matrix.sharing"
 local sources = require "rules.sources"
 
 local install = {}
@@ -67,15 +68,6 @@ local function exports_of(context, target)
   return exports
 end
 
----The name of the cmake_project that has built a library, if one has.
----@param context Context
----@param lib Lib
----@return string?
-local function project_of(context, lib)
-  local inner = lib.file and path.under(context.build_dir .. "/.cubuild/projects", lib.file)
-  return inner and inner:match("[^/]*")
-end
-
 ---The files of a cmake_project are in the build folder, which an installed package must outlive.
 ---@param context Context
 ---@param installation Installation
@@ -83,7 +75,7 @@ local function bundle_projects(context, installation)
   local taken, project = {}, context.description.project.name
   for _, export in ipairs(installation.exports) do
     for _, lib in ipairs(export.line.libs) do
-      local maker = project_of(context, lib)
+      local maker = products.maker(context, lib)
       if maker and not lib.file:find("%.[ao]$") then
         local problem = "the users of '%s' would need the shared library %s of the cmake_project '%s'; make it static"
         installation.problem = problem:format(export.target.name, path.base(lib.file), maker)
@@ -216,22 +208,6 @@ local function linkable_archive(context, installation, target, product)
   return archive
 end
 
----Why an installed program or shared library would not load once the build folder is gone.
----@param context Context
----@param target Resolved
----@param line LinkLine?
----@return string?
-local function why_unloadable(context, target, line)
-  for _, lib in ipairs(line and line.libs or {}) do
-    local project = project_of(context, lib)
-    if project and not lib.file:find("%.[ao]$") then
-      local problem = "'%s' cannot be installed: it loads %s of the cmake_project '%s'; make that library static"
-      return problem:format(target.name, path.base(lib.file), project)
-    end
-  end
-  return nil
-end
-
 ---Adds what only installing needs to the graph, and saves the list.
 ---@param context Context
 function install.plan(context)
@@ -244,7 +220,7 @@ function install.plan(context)
         or product.path
       local destination = chosen.destinations[product.path]
       local is_data = product.kind == "static" or product.kind == "device_code"
-      local refusal = why_unloadable(context, target, product.link_line)
+      local refusal = products.why_unloadable(context, target, product.link_line)
       list.extend(fields, refusal and { "refusal", refusal, "" })
       list.push(built, file)
       list.push(fields, is_data and "file" or "program", file, destination)

@@ -6,6 +6,7 @@ local link = require "rules.link"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
+local products = require "rules.packages.products"
 local run_paths = require "rules.python.run_paths"
 local usage = require "rules.python.usage"
 
@@ -57,6 +58,7 @@ function wheel.plan(context)
   end
   local chosen, files, built, owners = choose(context), {}, {}, {}
   local folder_of = folders(context, chosen)
+  local refusal
   for _, target in ipairs(chosen) do
     for _, product in ipairs(target.products) do
       local file, destination = product.path, path.resolve(folder_of(target), path.base(product.path)):sub(2)
@@ -68,6 +70,7 @@ function wheel.plan(context)
         file = link.moved(context, target, product, line, "wheel")
       end
       owners[destination] = target.name
+      refusal = refusal or products.why_unloadable(context, target, product.link_line)
       if product.kind ~= "static" or type(target.install) == "string" then
         list.push(built, file)
         local abi = usage.abi(context, target)
@@ -76,7 +79,8 @@ function wheel.plan(context)
     end
   end
   native.target(TARGET, false, built)
-  local listing = { format = FORMAT, files = files, variables = list.keys(context.description.variables) }
+  local variables = list.keys(context.description.variables)
+  local listing = { format = FORMAT, files = files, variables = variables, refusal = refusal }
   native.write(context.build_dir .. "/.cubuild/wheel", native.json(listing))
 end
 

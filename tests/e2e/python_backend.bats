@@ -107,6 +107,18 @@ EOF
     run -1 grep left_out fast_ops-1.0.dist-info/RECORD
 }
 
+@test "a module that loads a cmake_project's shared library gives no wheel" {
+    write dep/dep.c <<<'int dep(void) { return 1; }'
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.10)' 'project(dep C)' 'add_library(dep SHARED dep.c)' >dep/CMakeLists.txt
+    write cubuild.lua <<'EOF'
+local dep = cmake_project { name = "dep", source = "dep", targets = "dep" }
+python_module { name = "fast_ops._C", sources = "module.c", defines = { ANSWER = 1 }, deps = dep }
+EOF
+    run -1 hook build_wheel
+    assert_contains "$output" "it loads libdep.so of the cmake_project 'dep'"
+    assert_equal "$(ls "$OUT")" ""
+}
+
 @test "libraries that use Python's API keep to the wheel's tag" {
     write cubuild.lua <<'EOF'
 local helper = library { name = "helper", sources = "helper.c", deps = python.headers }

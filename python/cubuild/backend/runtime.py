@@ -84,6 +84,8 @@ def build(
     listing = json.loads((build_dir / LIST).read_bytes())
     if listing["format"] != LIST_FORMAT:
         raise FailedError(f"another version of cubuild has installed {root}; install it again")
+    if "refusal" in listing:
+        raise FailedError(listing["refusal"])
     files: list[Built] = listing["files"]
     return files
 
