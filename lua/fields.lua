@@ -215,7 +215,9 @@ shape("cell", nil, "An entry of a matrix's include or exclude. A value may be an
 shape("public", nil, "Settings for a target and its dependants.", fields.settings)
 
 shape("group", nil, "Sources with settings of their own.", {
-  field("language", "choice", "Compile as this, whatever the extension.", { choices = { "c", "c++", "cuda" } }),
+  field("language", "choice", "Compile as this, whatever the extension. Headers are still skipped.", {
+    choices = { "c", "c++", "cuda" },
+  }),
   field("optional", "boolean", "Leave the group out when it supports no architecture that was asked for."),
   field("fallback", "sources", "Sources to build when the group is left out."),
   field("provides", "symbol", "Defines NAME=1 and NAME_ARCHS for the target and its dependants when built."),

@@ -24,14 +24,15 @@ _cubuild() {
     fi
 
     case $previous:$command:$current in
-    *:launch:* | *:wrap:* | --cxx:* | --python:* | --junit:* | --html:* | --trace:*)
+    *:launch:* | *:wrap:* | --cxx:* | --cudacxx:* | --emulator:* | --python:* | --junit:* | --html:* | --trace:*)
         compopt -o default 2>/dev/null
         ;;
-    -C:* | -B:* | --toolkit:* | --prefix:*)
+    -C:* | -B:* | --toolkit:* | --sysroot:* | --prefix:* | --from-cmake:*)
         compopt -o dirnames 2>/dev/null
         ;;
     --under:*) words='ncu nsys cuda-gdb compute-sanitizer' ;;
     --gpu:*) words='sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120' ;;
+    --target:*) words='aarch64-linux-gnu' ;;
     --executor:*) words='local slurm' ;;
     --format:*) words='json github gitlab' ;;
     --profile:*) words='release debug device-debug profile' ;;
@@ -42,7 +43,7 @@ _cubuild() {
         words=$(_cubuild_help "$program" ${command:+"$command"} |
             sed -nE 's/^  (-[a-zA-Z-]+)(, (--[a-z-]+))? .*/\1 \3/p')
         ;;
-    *:inspect:* | ptx:show:* | sass:show:*) compopt -o default 2>/dev/null ;;
+    *:build:* | *:watch:* | *:inspect:* | *:report:* | ptx:show:* | sass:show:*) compopt -o default 2>/dev/null ;;
     *::*) words=$commands ;;
     *)
         words=$(_cubuild_help "$program" "$command" | sed -nE '1s/.* \[?([a-z]+(\|[a-z]+)+).*/\1/p' | tr '|' ' ')

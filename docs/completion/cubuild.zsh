@@ -16,10 +16,11 @@ if [[ $command == (launch|wrap) ]]; then
   return
 fi
 case ${words[CURRENT-1]} in
-  -C|-B|--toolkit|--prefix) _files -/; return ;;
-  --cxx|--python|--junit|--html|--trace) _files; return ;;
+  -C|-B|--toolkit|--sysroot|--prefix|--from-cmake) _files -/; return ;;
+  --cxx|--cudacxx|--emulator|--python|--junit|--html|--trace) _files; return ;;
   --under) compadd ncu nsys cuda-gdb compute-sanitizer; return ;;
   --gpu) compadd sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120; return ;;
+  --target) compadd aarch64-linux-gnu; return ;;
   --executor) compadd local slurm; return ;;
   --format) compadd json github gitlab; return ;;
   --profile) compadd release debug device-debug profile; return ;;
@@ -35,7 +36,7 @@ if [[ $PREFIX == -* ]]; then
   _describe option entries
 elif [[ -z $command ]]; then
   _describe command entries
-elif [[ $command == inspect || $command:${words[CURRENT-1]} == show:(ptx|sass) ]]; then
+elif [[ $command == (build|watch|inspect|report) || $command:${words[CURRENT-1]} == show:(ptx|sass) ]]; then
   _files
 else
   compadd -- ${=$(print -r -- $help | sed -nE '1s/.* \[?([a-z]+(\|[a-z]+)+).*/\1/p' | tr '|' ' ')}

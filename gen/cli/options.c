@@ -65,7 +65,7 @@ static const Option OPTIONS[] = {
     {NULL, "--no-cache", NULL, SWITCH, TAKES_RUNNER, FIELD(no_cache),
      "neither read nor write the cache"},
     {NULL, "--standalone", NULL, SWITCH, TAKES_STANDALONE, FIELD(standalone),
-     "write plain nvcc commands that need no cubuild"},
+     "write a file that needs no cubuild; with cmake -B ., one to commit"},
     {NULL, "--prefix", "DIR", TEXT, TAKES_INSTALL, FIELD(prefix),
      "where to install, under DESTDIR (default: /usr/local)"},
     {NULL, "--no-build", NULL, SWITCH, TAKES_INSTALL | TAKES_NO_BUILD, FIELD(no_build),
