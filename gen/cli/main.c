@@ -129,6 +129,11 @@ static bool means_target(Arena *arena, Strs args, const char *word) {
     return configure_seems_to_have(&options, word) || (!next && !options.help && !options.verbose);
 }
 
+/* Any other path is a compiler to launch. */
+static bool is_source(const char *word) {
+    return str_among(path_extension(word), ".cu .c .cc .cpp .cxx");
+}
+
 static int dispatch(Arena *arena, Strs argv) {
     Strs args = without_first(argv);
     const char *first = args.len ? args.items[0] : "";
@@ -142,7 +147,7 @@ static int dispatch(Arena *arena, Strs argv) {
         return resume_helper_main(arena, args.items[1]);
     if (watch_child_claims(args))
         return watch_child_main(arena, args);
-    if (*first != '-' && (str_eq(first, "nvcc") || strchr(first, '/')))
+    if (*first != '-' && (str_eq(first, "nvcc") || (strchr(first, '/') && !is_source(first))))
         return cli_launch(arena, args);
     size_t at = options_first_word(args);
     const char *word = at < args.len ? args.items[at] : "";

@@ -21,7 +21,7 @@ EOF
     (cd src && "$CUBUILD" build -C .. b.cpp)
     assert_equal "$(made)" 'a.c.o a.c.o b.cpp.o'
     ln -s src link
-    run -0 "$CUBUILD" build "$PWD/link/a.c" ./src/b.cpp
+    run -0 "$CUBUILD" "$PWD/link/a.c" ./src/b.cpp
     assert_contains "$output" 'nothing to do'
     refused 'no target compiles spare.c in this configuration' -- build spare.c
     refused 'no target compiles src/c.h in this configuration' -- build src/c.h
