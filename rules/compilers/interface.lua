@@ -1,6 +1,6 @@
 -- What the rules need from a CUDA compiler. They reach it as `context.cuda`. To add a family of
--- compilers, write a module that returns a CudaCompiler, and add it to FAMILIES.
-local list = require "lua.list"
+-- compilers, write a module that returns a CudaCompiler, and have `compilers.choose` pick it.
+local named = require "rules.compilers.named"
 
 local compilers = {}
 
@@ -18,7 +18,6 @@ local compilers = {}
 ---Finding the compiler, and reading its environment variables. Only `find` may need a toolkit, since
 ---a project without CUDA has none.
 ---@class CudaDiscovery
----@field claims fun(request: Request): boolean Whether the user has chosen this family.
 ---@field find fun(context: Context): Toolkit It is called often, and must remember its result.
 ---@field installed fun(request: Request): InstalledToolkit[] The toolkits that a matrix can choose from.
 ---@field host_compiler fun(context: Context, typed: Compiler?): Compiler? The one that is named. `typed` is from --cxx.
@@ -68,19 +67,14 @@ local compilers = {}
 ---@field define fun(define: string): string The flag for a macro that needs escaping.
 ---@field device_code_link fun(c: Context, t: Resolved, link: DeviceLink, inputs: string[]): string[] A whole command.
 
----The first family that claims a request is used. nvcc claims every request, so it stays last.
----@type CudaCompiler[]
-local FAMILIES = {
-  (require "rules.compilers.clang.compiler"),
-  (require "rules.compilers.nvcc.compiler"),
-}
-
+---The family that the user has named, or else nvcc. Only that one is loaded.
 ---@param request Request
 ---@return CudaCompiler
 function compilers.choose(request)
-  return assert(list.find(FAMILIES, function(family)
-    return family.claims(request)
-  end))
+  if named.clang(request) then
+    return (require "rules.compilers.clang.compiler")
+  end
+  return (require "rules.compilers.nvcc.compiler")
 end
 
 return compilers

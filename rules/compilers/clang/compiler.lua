@@ -5,7 +5,6 @@
 local clang_toolkit = require "rules.compilers.clang.toolkit"
 local commands = require "rules.compilers.clang.commands"
 local fail = require "lua.fail"
-local named = require "rules.compilers.named"
 local nvcc = require "rules.compilers.nvcc.compiler"
 
 local function refuse_cmake()
@@ -15,9 +14,6 @@ end
 ---@type CudaCompiler
 return {
   name = "clang",
-  claims = function(request)
-    return named.clang(request) ~= nil
-  end,
   find = clang_toolkit.find,
   installed = nvcc.installed,
   host_compiler = nvcc.host_compiler,

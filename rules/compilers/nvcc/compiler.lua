@@ -10,9 +10,6 @@ local target_dir = require "rules.compilers.nvcc.target_dir"
 ---@type CudaCompiler
 return {
   name = "nvcc",
-  claims = function()
-    return true
-  end,
   find = nvcc_toolkit.find,
   installed = locate.installed,
   host_compiler = environment.host_compiler,
