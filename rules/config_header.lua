@@ -1,6 +1,6 @@
 -- `config_header`: a header that is written while configuring.
 local fail = require "lua.fail"
-local fetch = require "rules.fetch"
+local fetch_folders = require "rules.fetch.folders"
 local files = require "lua.files"
 local handle = require "lua.handle"
 local list = require "lua.list"
@@ -64,7 +64,7 @@ end
 ---@return table
 function config_header.call(context, node)
   -- Each has a folder of its own, so that only its dependants see it.
-  local fetched = fetch.relative(context, node.where.dir)
+  local fetched = fetch_folders.relative(context, node.where.dir)
   local within = fetched and "_fetched/" .. fetched or path.under(context.root, node.where.dir)
   local place = path.normal(("/config/%s/%s"):format(within or "", node.output:gsub("[/.]", "_")))
   node.call, node.name, node.deps, node.private_deps = "config_header", node.output, {}, {}

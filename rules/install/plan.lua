@@ -5,7 +5,7 @@ local cmake_package = require "rules.install.cmake_package"
 local cross = require "rules.cross"
 local device_link = require "rules.device_link"
 local fail = require "lua.fail"
-local fetch = require "rules.fetch"
+local fetch_folders = require "rules.fetch.folders"
 local host = require "rules.host"
 local interface = require "rules.interface"
 local layout = require "rules.install.layout"
@@ -125,7 +125,7 @@ function install.choose(context)
       local is_ours = path.under(context.root, folder .. "/")
         or path.under(context.build_dir, folder)
         or path.under(sharing.root(context) or context.build_dir, folder)
-        or fetch.relative(context, folder)
+        or fetch_folders.relative(context, folder)
       folders[#folders + 1] = is_ours and not cross.on_target(context:cross(), folder) and folder or nil
     end
   end

@@ -3,14 +3,13 @@
 local cmake = require "rules.packages.cmake"
 local consumers = require "rules.packages.consumers"
 local fail = require "lua.fail"
-local fetch = require "rules.fetch"
+local fetch_folders = require "rules.fetch.folders"
 local files = require "lua.files"
 local handle = require "lua.handle"
 local installed = require "rules.packages.installed"
 local list = require "lua.list"
 local native = require "native"
 local path = require "lua.path"
-local programs = require "rules.programs"
 local record = require "rules.packages.record"
 local searched = require "rules.packages.searched"
 local settings = require "lua.settings"
@@ -125,15 +124,14 @@ local function command_for(context, node, sources)
   return command or fail.at(node.where, "cannot build %s: %s", node.name, problem)
 end
 
----The folder in the store of `fetch` that holds a project, if any does.
+---What holds a project in the store of `fetch`, if anything does.
 ---@param context Context
 ---@param node CMakeDependency
----@return string?
-local function fetched_folder(context, node)
-  local found = list.find(fetch.all(context), function(fetched)
+---@return Fetched?
+local function fetch_of(context, node)
+  return list.find(fetch_folders.all(context), function(fetched)
     return not fetched.writable and path.under(fetched.dir, node.source .. "/")
   end)
-  return found and found.dir
 end
 
 ---The folder to configure. Fetched sources are copied, since some projects write among them.
@@ -142,18 +140,14 @@ end
 ---@return string
 local function writable_source(context, self)
   local node, copy = self.node, self.folder .. "/source"
-  local fetched = fetched_folder(context, node)
+  local fetched = fetch_of(context, node)
   if not fetched then
     return node.source
   end
-  local commands = { { "cp", "-R", "--reflink=auto", fetched, copy }, { "chmod", "-R", "u+w", copy } }
-  for _, line in ipairs(native.kind(copy) and {} or commands) do
-    local status, out, errors = native.run(line)
-    if status ~= 0 then
-      fail.at(node.where, "cannot copy the sources of %s: %s", node.name, programs.complaint(out, errors))
-    end
+  if not native.kind(copy) then
+    fetch_folders.copy(fetched, copy)
   end
-  return copy .. node.source:sub(#fetched + 1)
+  return copy .. node.source:sub(#fetched.dir + 1)
 end
 
 ---Runs CMake's build or its installation.
@@ -224,7 +218,7 @@ end
 local function make(context, self, key, sources)
   local node, folder, prefix = self.node, self.folder, self.folder .. "/prefix"
   native.note(("cubuild: building %s with CMake"):format(node.name))
-  local seen_sources = record.see(fetched_folder(context, node) and {} or sources)
+  local seen_sources = record.see(fetch_of(context, node) and {} or sources)
   -- What the last build read is noted before this one, so that an edit in the meantime counts.
   record.see(compiled_files(folder), seen_sources)
   native.write(folder .. "/hook.cmake", HOOK)
@@ -275,7 +269,7 @@ end
 ---@return BuiltProject
 local function bring_up_to_date(context, node)
   -- `fetch` sees to it that its files do not change.
-  local sources = native.glob(node.source, "**", fetched_folder(context, node) ~= nil)
+  local sources = native.glob(node.source, "**", fetch_of(context, node) ~= nil)
   local command, folder = command_for(context, node, sources), context.build_dir .. "/.cubuild/projects/" .. node.name
   local _, _, editions = dependencies_of(node)
   local own = { HOOK, folder, node.source, tostring(node.is_looked_for) }

@@ -5,6 +5,7 @@ local architectures = require "rules.cmake.portable.architectures"
 local description = require "lua.description"
 local fail = require "lua.fail"
 local fetch = require "rules.fetch"
+local fetch_folders = require "rules.fetch.folders"
 local handle = require "lua.handle"
 local list = require "lua.list"
 local path = require "lua.path"
@@ -265,14 +266,14 @@ end
 ---@param node Fetched the checked fields
 ---@return table
 function packages.fetch(variant, node)
-  local count = #fetch.all(variant.context)
+  local count = #fetch_folders.all(variant.context)
   local ok, fetched = pcall(fetch.call, variant.context, node)
   if not ok then
     -- A failed download must not become a part of the file.
     variant.refusal = tostring(fetched)
     error(fetched, 0)
   end
-  if #fetch.all(variant.context) == count then
+  if #fetch_folders.all(variant.context) == count then
     return fetched
   end
   local function address(typed)
