@@ -5,6 +5,7 @@ local interpreter = require "rules.python.interpreter"
 local list = require "lua.list"
 local native = require "native"
 local settings = require "lua.settings"
+local standards = require "lua.standards"
 local torch = require "rules.python.torch"
 local version = require "lua.version"
 
@@ -67,13 +68,6 @@ function usage.abi(context, target)
   local asker = stable_abi_askers(context)[target]
   local uses_api = has_pythons_api(closure.inside(target)) or has_pythons_api(closure.visible(target))
   return (target.import_name or uses_api) and (asker and asker.abi3 or "exact") or nil
-end
-
----@param standard string such as "gnu++2a"
----@return integer
-function usage.year_of(standard)
-  local drafts = { ["0x"] = 11, ["1y"] = 14, ["1z"] = 17, ["2a"] = 20, ["2b"] = 23, ["2c"] = 26, ["98"] = -2 }
-  return drafts[standard:sub(-2)] or math.tointeger(tonumber(standard:sub(-2))) or 0
 end
 
 ---@param context Context
@@ -167,7 +161,7 @@ function usage.prepare(context, target, inherited)
   if asker and (seen["python.torch"] or has_pythons_api(closure.visible(target))) then
     layer.defines = { limited_api(context, asker, seen) }
   end
-  layer.std = needed and (not given or usage.year_of(given) < usage.year_of(needed)) and needed or nil
+  layer.std = needed and (not given or standards.year(given) < standards.year(needed)) and needed or nil
   return layer
 end
 

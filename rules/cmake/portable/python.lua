@@ -5,7 +5,7 @@ local description = require "lua.description"
 local handle = require "lua.handle"
 local list = require "lua.list"
 local settings = require "lua.settings"
-local usage = require "rules.python.usage"
+local standards = require "lua.standards"
 
 local python = {}
 
@@ -181,7 +181,7 @@ function python.layer(variant, target, inherited)
     return nil
   end
   local abi, given = stable_abi(variant, target), settings.merge(inherited).std
-  local year = math.max(given and usage.year_of(given) or 0, 17)
+  local year = math.max(given and standards.year(given) or 0, 2017) % 100
   local layer = { defines = { abi and ("Py_LIMITED_API=0x03%02X0000"):format(abi) } }
   layer.std = seen.torch and "c++" .. Text.variable("cubuild_torch_std_" .. year)
     or seen.pybind11 and "c++" .. year
