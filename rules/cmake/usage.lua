@@ -50,6 +50,7 @@ function usage.name_runtime(text, kit)
 end
 
 ---Images as the items of CUDA_ARCHITECTURES, which has none for machine code from older PTX.
+---Each architecture is named once, since for clang 80-real takes away the PTX of 80-virtual.
 ---@param images Image[]
 ---@return string[]?
 function usage.architectures(images)

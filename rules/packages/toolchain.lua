@@ -7,6 +7,7 @@ local quote = require "rules.quote"
 local settings = require "lua.settings"
 local toolkit = require "rules.toolkit"
 local triple = require "rules.triple"
+local usage = require "rules.cmake.usage"
 
 local toolchain = {}
 
@@ -139,22 +140,16 @@ end
 ---@param variables CMakeVariables
 ---@param images Image[]
 function toolchain.add_architectures(context, variables, images)
-  local has_no_name = list.find(images, function(image)
-    return image.suffix ~= "" or image.from ~= image.name
+  -- Not every CMake has a name for sm_90a, and none has one for machine code from older PTX.
+  local has_suffix = list.find(images, function(image)
+    return image.suffix ~= ""
   end)
-  if has_no_name then
-    -- Not every CMake has a name for sm_90a, and none has one for machine code from older PTX.
+  local items = not has_suffix and usage.architectures(images)
+  if items then
+    variables.CMAKE_CUDA_ARCHITECTURES = table.concat(items, ";")
+  else
     variables.CMAKE_CUDA_ARCHITECTURES = false
     variables.CMAKE_CUDA_FLAGS = variables.CMAKE_CUDA_FLAGS .. line_of(context.cuda.arch_flags(images))
-  else
-    -- Each architecture is named once, since for clang 80-real takes away the PTX of 80-virtual.
-    local words = {}
-    for _, image in ipairs(images) do
-      words[image.name] = image.name .. (words[image.name] and "" or image.kind == "sass" and "-real" or "-virtual")
-    end
-    variables.CMAKE_CUDA_ARCHITECTURES = table.concat(list.unique(list.map(images, function(image)
-      return words[image.name]
-    end)), ";")
   end
 end
 
