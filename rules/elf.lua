@@ -1,4 +1,4 @@
--- What the rules must know of a program or a shared library for another system.
+-- What the rules must know of a program or a library for another system.
 local native = require "native"
 
 local elf = {}
@@ -14,6 +14,17 @@ local PT_DYNAMIC, DT_SONAME = 2, 14
 function elf.machine(file)
   local start = native.read_start(file, 20)
   return #start == 20 and start:find("^\127ELF") and string.unpack("<I2", start, 19) or nil
+end
+
+---As `elf.machine`, but an archive counts as its first object.
+---@param file string
+---@return integer?
+function elf.library_machine(file)
+  -- That object follows the index of the archive's symbols.
+  local index_size = native.read_start(file, 68):match("^!<arch>\n" .. ("."):rep(48) .. "(%d+)")
+  local start = native.read_start(file, index_size and tonumber(index_size) + (1 << 16) or 20)
+  local machine = start:match("\127ELF" .. ("."):rep(14) .. "(..)")
+  return machine and (string.unpack("<I2", machine))
 end
 
 ---Whether `processor` is not this machine's.

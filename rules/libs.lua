@@ -99,14 +99,8 @@ end
 ---@return boolean
 function libs.is_foreign(context, file)
   local wanted = elf.MACHINES[(context:cross() or {}).processor]
-  if not wanted then
-    return false
-  end
-  -- The first object of an archive follows the index of its symbols.
-  local index_size = native.read_start(file, 68):match("^!<arch>\n" .. ("."):rep(48) .. "(%d+)")
-  local start = native.read_start(file, index_size and tonumber(index_size) + (1 << 16) or 20)
-  local machine = start:match("\127ELF" .. ("."):rep(14) .. "(..)")
-  return machine ~= nil and string.unpack("<I2", machine) ~= wanted
+  local machine = wanted and elf.library_machine(file)
+  return machine ~= nil and machine ~= wanted
 end
 
 ---@param context Context
