@@ -147,6 +147,22 @@ local function install_headers(variant, installed)
   end
 end
 
+---Adds the code that finds `node` again. A function's definition starts with its comment, and is a part
+---of its own, so that the package has it once.
+---@param parts string[]
+---@param node Package
+local function add_finding(parts, node)
+  local calls = {}
+  for _, text in ipairs(node.again or {}) do
+    if not text:find("^#") then
+      list.push(calls, text)
+    elseif not list.has(parts, text) then
+      list.push(parts, text)
+    end
+  end
+  parts[#parts + 1] = calls[1] and table.concat(calls, "\n"):gsub("%${(CMAKE_CURRENT_SOURCE_DIR)}", "@%1@")
+end
+
 ---The parts of the package that find what its targets link.
 ---@param variant Variant
 ---@param installed OpenTarget[]
@@ -168,17 +184,7 @@ local function finding(variant, installed)
         )
       elseif variant.installed[node] and not seen[node] then
         seen[node] = true
-        -- Each function is a part of its own, so that it is defined once.
-        local calls = list.filter(node.again or {}, function(line)
-          return not line:find("^#")
-        end)
-        list.extend(
-          parts,
-          list.filter(node.again or {}, function(line)
-            return line:find("^#") and not list.has(parts, line)
-          end)
-        )
-        parts[#parts + 1] = calls[1] and table.concat(calls, "\n"):gsub("%${(CMAKE_CURRENT_SOURCE_DIR)}", "@%1@")
+        add_finding(parts, node)
       end
     end
   end

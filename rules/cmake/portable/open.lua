@@ -121,7 +121,6 @@ end
 ---@return string
 function open.profile(variant)
   local shared = variant.shared
-  shared.has_profile_axis = true
   local names = list.join(
     { shared.request.profile or profiles.DEFAULT },
     { "release", "debug", "device-debug", "profile" }

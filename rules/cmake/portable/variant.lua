@@ -34,7 +34,6 @@ local path = require "lua.path"
 ---@field taken table<string, true> those variables
 ---@field texts table<string, string> of the description's files
 ---@field has_c boolean?
----@field has_profile_axis boolean?
 
 ---@class Variant: Outcome
 ---@field shared Shared
