@@ -3,6 +3,7 @@
 # take nearly all of a small compile's time.
 
 load helpers
+load outcome
 
 setup() {
     common_setup
@@ -34,12 +35,8 @@ END
 
 # outcome FOLDER COMMAND...: runs it, and moves what it printed and its object into the folder.
 outcome() {
-    local folder=$BATS_TEST_TMPDIR/$1 status=0
-    shift
-    rm -rf "$folder"
-    mkdir "$folder"
-    "$@" >"$folder/stdout" 2>"$folder/stderr" || status=$?
-    echo "$status" >"$folder/status"
+    local folder=$BATS_TEST_TMPDIR/$1
+    capture "$folder" "${@:2}"
     [[ ! -e a.o ]] || mv a.o "$folder"
 }
 
@@ -51,8 +48,7 @@ like() {
     rm -f "$BATS_TEST_TMPDIR/record"
     CUBUILD_RECORD=$BATS_TEST_TMPDIR/record outcome ours "$CUBUILD" "${command[@]}"
     diff -r "$BATS_TEST_TMPDIR"/{ours,plain}
-    assert_equal "$("$CUBUILD" cache stats --json |
-        jq -r '.hits + {miss: .misses, failed} + .uncached | with_entries(select(.value > 0)) | keys | join(", ")')" "$expected"
+    assert_equal "$(counted_results)" "$expected"
 }
 
 # ran STAGE: how many of the last command's stages of this kind ran.

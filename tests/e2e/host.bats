@@ -2,6 +2,7 @@
 # The launcher with gcc and clang.
 
 load helpers
+load outcome
 load spy
 
 setup() {
@@ -22,12 +23,8 @@ EOF
 
 # outcome FOLDER COMMAND...: runs it, and moves all that it printed and wrote into the folder.
 outcome() {
-    local folder=$BATS_TEST_TMPDIR/$1 status=0
-    shift
-    rm -rf "$folder"
-    mkdir "$folder"
-    "$@" >"$folder/stdout" 2>"$folder/stderr" || status=$?
-    echo "$status" >"$folder/status"
+    local folder=$BATS_TEST_TMPDIR/$1
+    capture "$folder" "${@:2}"
     find . -type f \( -name '*.[ods]' -o -name '*.gcno' -o -name '*.su' -o -name app \) -exec mv -t "$folder" {} +
 }
 
@@ -40,9 +37,7 @@ like() {
     outcome plain "$@"
     # clang 14 has blank lines between the rules of -MP, and later versions do not.
     diff -rB "$BATS_TEST_TMPDIR"/{ours,plain}
-    assert_equal "$*: $("$CUBUILD" cache stats --json |
-        jq -r '.hits + {miss: .misses, failed} + .uncached | with_entries(select(.value > 0)) | keys | join(", ")')" \
-        "$*: $expected"
+    assert_equal "$*: $(counted_results)" "$*: $expected"
 }
 
 @test "a compile hits by content, then by its preprocessed text, and misses after an edit" {
