@@ -11,11 +11,18 @@ local TOOLKIT_PACKAGES = {
   cublas = "cublas",
   cublasLt = "cublas",
   cufft = "cufft",
+  cufile = "cufile",
   cupti = "cuda_cupti",
   curand = "curand",
   cusolver = "cusolver",
+  cusolverMg = "cusolver",
   cusparse = "cusparse",
+  npps = "npp",
+  nvblas = "cublas",
+  nvfatbin = "nvfatbin",
   nvJitLink = "nvjitlink",
+  nvjpeg = "nvjpeg",
+  nvperf_host = "cuda_cupti",
   nvrtc = "cuda_nvrtc",
 }
 local OTHER_PACKAGES = { cudnn = "cudnn", nccl = "nccl" }
@@ -51,7 +58,7 @@ end
 ---@param lib Lib
 ---@return string?
 local function in_nvidias_wheels(context, lib)
-  local name = path.base(lib.file or ""):match("^lib(%w+)%.so[.%d]*$")
+  local name = path.base(lib.file or ""):match("^lib([%w_]+)%.so[.%d]*$")
   local package = OTHER_PACKAGES[name]
   if TOOLKIT_PACKAGES[name] then
     local major = context:toolkit().version.major
