@@ -116,3 +116,11 @@ E
     assert_contains "$output" 'llvm: AR lib/libclang.a'
     assert_contains "$output" 'debug: AR lib/libclang.a'
 }
+
+@test "a wrapper named nvcc-clang is staged as nvcc" {
+    printf '#!/bin/sh\nexec nvcc "$@"\n' >nvcc-clang
+    chmod +x nvcc-clang
+    echo 'device_code { name = "k", sources = "k.cu", format = "ptx" }' >cubuild.lua
+    run -0 "$CUBUILD" --cudacxx "$PWD/nvcc-clang" --arch compute_80 --explain
+    assert_contains "$output" cicc
+}

@@ -19,7 +19,8 @@ typedef struct {
 bool clang_cuda_is_compiler(const char *path) {
     Arena *arena = arena_new();
     const char *real = file_real_path(arena, path);
-    bool is_clang = strstr(path_base(path), "clang") || (real && strstr(path_base(real), "clang"));
+    const char *names = str_format(arena, "%s/%s", path_base(path), real ? path_base(real) : "");
+    bool is_clang = strstr(names, "clang") && !strstr(names, "nvcc");
     arena_free(arena);
     return is_clang;
 }
