@@ -111,8 +111,11 @@ static void advise(Arena *arena, const Graph *graph, const Target *target, const
                 sources_named(arena, slowed), tool->name, tool->profile);
 }
 
-/* NULL for a target that is no executable. */
+/* NULL for a target that is no executable. A name with a slash is cubuild's own, as that of the
+ * files to install. */
 static const char *program_of(Arena *arena, const Graph *graph, const Target *target) {
+    if (strchr(target->name, '/'))
+        return NULL;
     VEC_EACH (file, target->files) {
         uint32_t producer = graph->files.items[*file].producer;
         const Action *action = producer == GRAPH_NONE ? NULL : &graph->actions.items[producer];

@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
 }
 END
     write project/cubuild.lua <<'END'
-executable { name = "app", sources = "main.c" }
+executable { name = "app", sources = "main.c", install = true }
 library { name = "lib", kind = "shared", sources = "main.c" }
 END
 }
