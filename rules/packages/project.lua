@@ -160,6 +160,10 @@ local function run_step(context, self, arguments)
   list.push(environment, "MAKEFLAGS=" .. ((os.getenv("MAKEFLAGS") or ""):match("%-%-jobserver%-auth=fifo:%S+") or ""))
   environment[#environment + 1] = context.request.jobs > 0 and "CUBUILD_JOBS=" .. context.request.jobs or nil
   environment[#environment + 1] = context.request.no_cache and "CUBUILD_NO_CACHE=1" or nil
+  if native.kind(self.folder .. "/source") and (os.getenv("CUBUILD_BASE_DIR") or "") == "" then
+    -- Each build folder has its own copy of fetched sources, and relative names let the copies share the cache.
+    list.push(environment, "CUBUILD_BASE_DIR=" .. path.folder(self.folder))
+  end
   local status, out, errors = native.run(list.join({ self.command.program }, arguments), self.folder, environment)
   if status ~= 0 then
     local said = out:match("FAILED: .*") or errors:find("%S") and errors or out

@@ -204,3 +204,19 @@ END
     run -0 "$CUBUILD" test --profile quick
     assert_contains "$output" '1 passed'
 }
+
+@test "another build folder reuses the compiles of a fetched project, without its archive" {
+    without_trial_builds
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.10)' 'project(dep C)' 'add_library(dep dep.c)' | write dep/CMakeLists.txt
+    write dep/dep.c <<<'const char *dep(void) { return __FILE__; }'
+    write main.c <<<'const char *dep(void); int main(void) { return !dep(); }'
+    tar -cf dep.tar dep
+    describe <<END
+local source = fetch { name = "dep", url = "dep.tar", sha256 = "$(sha256sum dep.tar | cut -c1-64)" }
+executable { name = "app", sources = "main.c", deps = cmake_project { name = "dep", source = source.dir, targets = "dep" } }
+END
+    "$CUBUILD"
+    rm dep.tar
+    "$CUBUILD" run -B other
+    "$CUBUILD" cache stats | grep -E '^Whole hits +2 '
+}
