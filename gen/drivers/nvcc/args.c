@@ -287,12 +287,13 @@ static void parse_words(Parser *parser, Strs words) {
             value = word + 2;
         }
         note_role(parser, first, at, role_of(name));
-        after_switch = !value && !word[name_len];
         if (!value && word[name_len] && !str_among(word, "-D* -U* -l*"))
             VEC_PUSH(parser->arena, &parser->args.unknown_values, word);
-        if (value ? take_option(parser, name, value) : take_switch(parser, word))
-            for (size_t i = first; i <= at; i++)
-                keep(parser, words.items[i]);
+        bool is_kept = value ? take_option(parser, name, value) : take_switch(parser, word);
+        for (size_t i = first; is_kept && i <= at; i++)
+            keep(parser, words.items[i]);
+        /* The switches that we take out are known to have no value. */
+        after_switch = is_kept && !value && !word[name_len];
     }
 }
 
