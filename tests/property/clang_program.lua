@@ -45,7 +45,8 @@ program.knobs = {
     '#include "missing.h"'
   ),
   knob("architectures", "sm_80", "sm_80,sm_90", "sm_90", "sm_75,sm_80,sm_90"),
-  knob("optimisation", "-O2", "-O0", "-Xarch_device -O3 -Xarch_host -O1"),
+  -- With -O0 and debug information for device code, no two of plain clang's objects are equal.
+  knob("optimisation", "-O2", "-O1 -Xarch_host -O0", "-Xarch_device -O3 -Xarch_host -O1"),
   knob("warnings", "", "-Wall", "-Wall -Werror", "-w"),
   knob("driver", "", "--no-offload-new-driver"),
   knob("source", "a.cu", "./a.cu", '"$PWD/a.cu"'),
